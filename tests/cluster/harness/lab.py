@@ -1,0 +1,78 @@
+"""Starts a lab cluster and moves this process into its network, so that plain sockets and kubectl reach it."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[3]
+TOOLS = Path(os.environ.get("LAB_TOOLS") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "k8s-lab"))
+NODE = "lab-node"
+os.environ["PATH"] = f"{TOOLS}/k8s/bin:{TOOLS}/deb/usr/bin:{os.environ['PATH']}"
+# conda-forge's Prometheus has Kubernetes discovery; Debian's promtool is the newer one.
+PROMTOOL = TOOLS / "deb/usr/bin/promtool"
+
+
+def run(*command, stdin=None, **options):
+    """Returns the command's standard output, and fails with its standard error."""
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command} exited with {done.returncode}:\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def eventually(check, seconds=60, every=0.5):
+    """Returns the first result of `check` that is true. Until the deadline, a failed assertion means "not yet"."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            result = check()
+            assert result, f"still {result!r} after {seconds} s"
+            return result
+        except (AssertionError, OSError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(every)
+
+
+class Lab:
+    def __init__(self, name, env):
+        self.env = {"LAB_NAME": name, **env}
+        self.state = Path(tempfile.gettempdir(), name)
+        self.kubeconfig = self.state / "kubeconfig"
+
+    def script(self, *arguments, stdin=None):
+        """Runs tests/lab/lab, as in `lab.script("node", "cat", "/proc/meminfo")`."""
+        return run(REPO / "tests/lab/lab", *arguments, stdin=stdin or "", env=os.environ | self.env)
+
+    def kubectl(self, *arguments, stdin=None):
+        return run("kubectl", "--kubeconfig", self.kubeconfig, *arguments, stdin=stdin)
+
+    def get(self, *arguments):
+        return json.loads(self.kubectl("get", "-o", "json", *arguments))
+
+    def apply(self, *objects):
+        self.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+    def kubelet(self, path):
+        return self.kubectl("get", "--raw", f"/api/v1/nodes/{NODE}/proxy/{path}")
+
+
+@contextmanager
+def started(name, *mode, **env):
+    """A lab in `mode`, as for `lab up`. With LAB_KEEP=1, a node is left running and is used again next time."""
+    lab = Lab(os.environ.get("LAB_PREFIX", "memgap-") + name, env)
+    keep = os.environ.get("LAB_KEEP") == "1" and mode != ("control-plane",)
+    with open("/proc/thread-self/ns/net") as outside:
+        try:
+            if not (keep and lab.kubeconfig.exists()):
+                lab.script("up", *mode)
+            with open(f"/run/netns/{lab.env['LAB_NAME']}") as inside:
+                os.setns(inside, os.CLONE_NEWNET)
+            yield lab
+        finally:
+            os.setns(outside, os.CLONE_NEWNET)
+            if not keep:
+                lab.script("down")
