@@ -1,0 +1,8 @@
+//! Finds and reads memory cgroups, v1 or v2. Knows nothing of the Kubernetes API.
+
+pub mod host;
+pub mod locate;
+mod name;
+pub mod read;
+pub mod stat;
+pub mod tree;

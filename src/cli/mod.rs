@@ -1,0 +1,134 @@
+//! Arguments and wiring, one file for each command.
+
+mod doctor;
+mod explain;
+mod flags;
+mod node;
+mod serve;
+mod serve_hpa;
+mod source;
+mod suppose;
+mod top;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::report::screen::complain;
+
+/// Both views of a Kubernetes container's memory: a console's (RSS / limit) and the autoscaler's (working set / request)
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "Try `memgap top --demo`, `memgap explain --demo` or `memgap serve --demo`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// error, warn, info, debug or trace
+    #[arg(long = "log.level", value_name = "LEVEL", default_value = "info", global = true, help_heading = "Logs")]
+    log_level: LevelFilter,
+    /// How to write log lines
+    #[arg(long = "log.format", value_name = "FORMAT", default_value = "text", global = true, help_heading = "Logs")]
+    log_format: LogFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Export one node's containers, pods and room to Prometheus, with a page for people
+    Serve(serve::Args),
+    /// Export what every autoscaler in the cluster sees and will do
+    ServeHpa(serve_hpa::Args),
+    /// Show both views and the main cause of the gap, for each container
+    Top(top::Args),
+    /// Say why an autoscaler shows what it shows, and what it will do
+    Explain(explain::Args),
+    /// Show what still fits on a node, and who is evicted first
+    Node(node::Args),
+    /// Check what memgap can and can't see on this node
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    #[command(alias = "completions")]
+    Completion {
+        /// As in `source <(memgap completion bash)`
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn main() -> ExitCode {
+    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let name =
+        if program.file_stem().is_some_and(|name| name == "kubectl-memgap") { "kubectl memgap" } else { "memgap" };
+    let cli = Cli::from_arg_matches(&Cli::command().bin_name(name).get_matches()).unwrap_or_else(|error| error.exit());
+    start_logging(cli.log_level, cli.log_format);
+    match run(cli.command) {
+        Ok(status) => status,
+        // As with `memgap top | head`.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            match cli.log_format {
+                LogFormat::Text => complain("error", &causes(&error)),
+                LogFormat::Json => tracing::error!("{}", causes(&error)),
+            }
+            ExitCode::from(if error.is::<flags::WrongUsage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(args).await?,
+            Command::ServeHpa(args) => serve_hpa::run(args).await?,
+            Command::Top(args) => top::run(args).await?,
+            Command::Node(args) => node::run(args).await?,
+            Command::Explain(args) => return explain::run(args).await,
+            Command::Doctor(args) => return doctor::run(args).await,
+            Command::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "memgap", &mut script);
+                io::stdout().write_all(&script)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    });
+    // A name lookup or a reply that is still under way must not hold up the exit.
+    runtime.shutdown_background();
+    status
+}
+
+/// Some libraries repeat an error's cause in its own text.
+fn causes(error: &anyhow::Error) -> String {
+    let texts = error.chain().map(ToString::to_string);
+    texts.reduce(|all, cause| if all.contains(&cause) { all } else { format!("{all}: {cause}") }).unwrap_or_default()
+}
+
+fn start_logging(level: LevelFilter, format: LogFormat) {
+    // The libraries log the same failures again, without the fix.
+    let others = if level >= LevelFilter::DEBUG { level } else { LevelFilter::OFF };
+    let subscriber =
+        tracing_subscriber::registry().with(Targets::new().with_default(others).with_target("memgap", level));
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    match format {
+        LogFormat::Text => subscriber.with(lines.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Json => subscriber.with(lines.json().flatten_event(true)).init(),
+    }
+}

@@ -1,0 +1,161 @@
+//! `memgap node`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+
+use super::flags::{Exporters, Format, Output, WrongUsage};
+use super::source::{Follow, Source};
+use crate::cluster::api::{Query, Resource};
+use crate::cluster::files::Documents;
+use crate::cluster::node::Node;
+use crate::cluster::pod::Pod;
+use crate::cluster::quantity::Quantity;
+use crate::memory::node::NodeReport;
+use crate::memory::provider::Provider;
+use crate::memory::room::Room;
+use crate::report::gap;
+use crate::report::node::{self, NodeView};
+use crate::report::screen::{Screen, complain, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The node. The default is all
+    name: Option<String>,
+    /// Say where a pod with this memory request fits
+    #[arg(long, value_name = "QUANTITY", value_parser = Quantity::parse_memory)]
+    fit: Option<Quantity>,
+    #[command(flatten)]
+    output: Output,
+    /// Estimate a node of this service, with no cluster
+    #[arg(long, requires = "capacity", conflicts_with_all = ["name", "files", "demo", "urls"], help_heading = ESTIMATE)]
+    provider: Option<Service>,
+    /// The machine's memory
+    #[arg(long, value_name = "QUANTITY", requires = "provider", value_parser = Quantity::parse_memory, help_heading = ESTIMATE)]
+    capacity: Option<Quantity>,
+    /// The node's maximum of pods, which EKS and AKS reserve by
+    #[arg(long, value_name = "COUNT", requires = "provider", help_heading = ESTIMATE)]
+    max_pods: Option<u32>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    exporters: Exporters,
+}
+
+const ESTIMATE: &str = "A node not yet bought";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Service {
+    Gke,
+    Eks,
+    Aks,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let nodes = match args.provider.zip(args.capacity) {
+        Some((service, capacity)) => vec![estimate(service, capacity, args.max_pods)?],
+        None => look(&args).await?,
+    };
+    let request = args.fit.map(Quantity::bytes);
+    let mut screen = Screen::default();
+    match (args.output.format, &nodes[..]) {
+        (Format::Json, _) => print_json(&node::json(&nodes, request))?,
+        (_, [estimate]) if args.provider.is_some() => node::draw_estimate(&mut screen, estimate, request),
+        (format, _) => node::draw(&mut screen, &nodes, request, format == Format::Wide),
+    }
+    screen.print()?;
+    if args.source.files.demo {
+        complain("note", gap::RECORDING_NOTE);
+    }
+    Ok(())
+}
+
+fn estimate(service: Service, capacity: Quantity, max_pods: Option<u32>) -> Result<NodeView> {
+    let (name, provider) = match (service, max_pods) {
+        (Service::Gke, _) => ("GKE", Provider::Gke),
+        (Service::Eks, Some(max_pods)) => ("EKS", Provider::Eks { max_pods }),
+        (Service::Aks, Some(max_pods)) => ("AKS", Provider::Aks { max_pods }),
+        (_, None) => {
+            bail!(WrongUsage("EKS and AKS reserve memory for each pod that a node may run: give --max-pods".to_owned()))
+        }
+    };
+    let room = provider.empty_node(capacity.bytes());
+    Ok(NodeView { name: format!("a new {name} node"), room, measured: Err("it is an estimate".to_owned()) })
+}
+
+async fn look(args: &Args) -> Result<Vec<NodeView>> {
+    let name = args.name.as_deref().map(|name| name.trim_start_matches("node/"));
+    let of_report =
+        |report: NodeReport| NodeView { name: report.node.clone(), room: report.room, measured: Ok(report) };
+    let mut nodes = if let Some(documents) = args.source.files.documents()? {
+        in_files(args, &documents, name.or(args.source.node_name()))?
+    } else if args.exporters.are_named() && !args.source.cluster.is_named() {
+        let replies = args.exporters.ask(None, None).await?;
+        if let Some(silent) = replies.silent.first().filter(|_| replies.reports.is_empty()) {
+            bail!("{}: {}", silent.node, silent.error);
+        }
+        replies
+            .silent
+            .iter()
+            .for_each(|silent| complain("warning", &format!("{} is left out: {}", silent.node, silent.error)));
+        replies.reports.into_iter().map(of_report).collect()
+    } else if args.source.node_name().is_some_and(|here| name.is_none_or(|name| name == here)) {
+        vec![of_report(args.source.surveyor(Follow::Once).await?.survey().report)]
+    } else {
+        in_cluster(args, name).await?
+    };
+    nodes.retain(|node| name.is_none_or(|name| name == node.name));
+    ensure!(
+        !nodes.is_empty(),
+        "there is no node{}: `kubectl get nodes` lists them",
+        name.map(|name| format!(" {name}")).unwrap_or_default()
+    );
+    Ok(nodes)
+}
+
+fn in_files(args: &Args, documents: &Documents, name: Option<&str>) -> Result<Vec<NodeView>> {
+    let lack = "it needs the node's cgroups, so add --path.cgroup";
+    let mut nodes = rooms(&documents.parse_all("Node")?, documents.parse_all("Pod")?, lack);
+    if args.source.files.name_cgroups() {
+        let report = args.source.surveyor_of(documents, name)?.survey().report;
+        nodes.retain(|node| node.name != report.node);
+        nodes.insert(0, NodeView { name: report.node.clone(), room: report.room, measured: Ok(report) });
+    }
+    ensure!(!nodes.is_empty(), "there is no Node in the input: save it with `kubectl get nodes,pods -A -o json`");
+    Ok(nodes)
+}
+
+async fn in_cluster(args: &Args, name: Option<&str>) -> Result<Vec<NodeView>> {
+    let api = args.source.cluster.connect().await?;
+    let (nodes, _) = api.list(&Query::named(Resource::nodes(), name)).await?;
+    let (pods, _) = api.list(&name.map_or_else(|| Query::all(Resource::pods()), Query::pods_on)).await?;
+    let mut nodes = rooms(&nodes, pods, "no exporter answered for it");
+    let mut measured: HashMap<String, Result<NodeReport, String>> = HashMap::new();
+    match args.exporters.ask(Some(&api), Some(nodes.iter().map(|node| node.name.clone()).collect())).await {
+        Ok(replies) => {
+            measured.extend(replies.reports.into_iter().map(|report| (report.node.clone(), Ok(report))));
+            measured.extend(replies.silent.into_iter().map(|silent| (silent.node, Err(silent.error))));
+        }
+        Err(error) => nodes.iter_mut().for_each(|node| node.measured = Err(super::causes(&error))),
+    }
+    for node in &mut nodes {
+        if let Some(reply) = measured.remove(&node.name) {
+            node.measured = reply;
+        }
+    }
+    Ok(nodes)
+}
+
+/// `lack` says why there is no eviction order.
+fn rooms(nodes: &Vec<Node>, pods: Vec<Arc<Pod>>, lack: &str) -> Vec<NodeView> {
+    let mut by_node: HashMap<String, Vec<Arc<Pod>>> = HashMap::new();
+    pods.into_iter().for_each(|pod| by_node.entry(pod.node.clone()).or_default().push(pod));
+    let view = |node: &Node| NodeView {
+        name: node.metadata.name.clone(),
+        room: Room::of(Some(node), by_node.get(&node.metadata.name).map_or(&[], Vec::as_slice)),
+        measured: Err(lack.to_owned()),
+    };
+    nodes.iter().map(view).collect()
+}

@@ -1,0 +1,31 @@
+//! `memgap serve`.
+
+use anyhow::Result;
+
+use super::flags::Web;
+use super::source::{Follow, Source};
+use crate::survey::reader::Reader;
+use crate::web;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    web: Web,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let surveyor = args.source.surveyor(Follow::Watch).await?;
+    let listeners = args.web.bind()?;
+    let about = &surveyor.blank;
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        source = about.source,
+        node = about.node,
+        cgroup = about.cgroup_version,
+        "starting"
+    );
+    let objects = surveyor.objects.clone();
+    web::server::serve(listeners, web::node::routes(Reader::start(surveyor)?, objects, args.web.max_requests)).await
+}

@@ -1,0 +1,38 @@
+//! `memgap serve-hpa`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::flags::{Cluster, Controller, Web, interval};
+use crate::gather::watcher::Watcher;
+use crate::web;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this namespace. The default is all
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// How often to ask the metrics APIs
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = interval)]
+    interval: Duration,
+    #[command(flatten)]
+    controller: Controller,
+    #[command(flatten)]
+    cluster: Cluster,
+    #[command(flatten)]
+    web: Web,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let api = args.cluster.connect().await?;
+    let listeners = args.web.bind()?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    let watcher = Arc::new(Watcher::start(api, args.namespace.as_deref()));
+    let routes = web::hpa::routes(Arc::clone(&watcher), args.web.max_requests);
+    tokio::select! {
+        stopped = web::server::serve(listeners, routes) => stopped,
+        () = watcher.run(args.interval, |version| args.controller.settings(version)) => Ok(()),
+    }
+}

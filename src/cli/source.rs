@@ -1,0 +1,125 @@
+//! Chooses where one node's cgroups and pods come from.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::flags::Cluster;
+use crate::cgroup::tree::Tree;
+use crate::cluster::api::runs_in_a_pod;
+use crate::cluster::files::Documents;
+use crate::memory::eviction::Threshold;
+use crate::memory::node::RECORDING;
+use crate::survey::demo;
+use crate::survey::local::Surveyor;
+use crate::survey::objects::Objects;
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct Files {
+    /// Read objects from this file, or - for standard input, in place of the API. JSON or YAML; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use a recorded node that is built in
+    #[arg(long, conflicts_with = "files")]
+    pub demo: bool,
+    /// The host's /sys/fs/cgroup, or a copy
+    #[arg(long = "path.cgroup", env = "MEMGAP_PATH_CGROUP", value_name = "DIR")]
+    cgroup_path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Source {
+    #[command(flatten)]
+    pub files: Files,
+    /// This node's name: its pods come from the Kubernetes API. With files, the node to take from them
+    #[arg(long, env = "NODE_NAME", value_name = "NAME", help_heading = "Source")]
+    node_name: Option<String>,
+    /// The kubelet's hard eviction threshold for memory.available, which the API hides: a quantity or a percentage
+    #[arg(long, env = "MEMGAP_EVICTION_THRESHOLD", value_name = "AMOUNT", default_value = DEFAULT_THRESHOLD, help_heading = "Source")]
+    eviction_threshold: Threshold,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+const DEFAULT_THRESHOLD: &str = "100Mi";
+
+#[derive(Clone, Copy)]
+pub enum Follow {
+    Watch,
+    Once,
+}
+
+impl Files {
+    /// None if neither files nor the demo were asked for.
+    pub fn documents(&self) -> Result<Option<Documents>> {
+        if self.demo {
+            return demo::documents().map(Some);
+        }
+        (!self.files.is_empty()).then(|| Documents::read(&self.files)).transpose()
+    }
+
+    pub fn are_given(&self) -> bool {
+        self.demo || !self.files.is_empty()
+    }
+
+    pub fn name_cgroups(&self) -> bool {
+        self.demo || self.cgroup_path.is_some()
+    }
+
+    fn tree(&self) -> Result<Tree> {
+        if self.demo {
+            return Ok(demo::tree());
+        }
+        Tree::on_disk(self.cgroup_path.as_deref().unwrap_or(Path::new("/sys/fs/cgroup")))
+    }
+
+    pub fn surveyor(&self, documents: &Documents, node: Option<&str>, threshold: Threshold) -> Result<Surveyor> {
+        let files = || self.files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
+        let (node, objects) = Objects::from_documents(documents, node.filter(|_| !self.demo)).with_context(files)?;
+        Ok(Surveyor::new(node, if self.demo { RECORDING } else { "files" }, objects, self.tree()?, threshold))
+    }
+}
+
+impl Source {
+    pub fn node_name(&self) -> Option<&str> {
+        self.node_name.as_deref().filter(|name| !name.is_empty())
+    }
+
+    /// Whether the flags ask for one node's cgroups to be read here.
+    pub fn is_local(&self) -> bool {
+        self.files.are_given() || self.files.name_cgroups() || self.node_name().is_some()
+    }
+
+    pub fn surveyor_of(&self, documents: &Documents, node: Option<&str>) -> Result<Surveyor> {
+        self.files.surveyor(documents, node, self.eviction_threshold)
+    }
+
+    pub async fn surveyor(&self, follow: Follow) -> Result<Surveyor> {
+        if let Some(documents) = self.files.documents()? {
+            return self.surveyor_of(&documents, self.node_name());
+        }
+        let tree = self.files.tree()?;
+        let Some(node) = self.node_name() else {
+            if runs_in_a_pod() {
+                bail!(
+                    "this is a pod, but the node's name is missing: set NODE_NAME from the field spec.nodeName, or give --node-name"
+                );
+            }
+            if self.cluster.is_named() {
+                self.cluster.connect().await?;
+                bail!(
+                    "a cluster is named but no node: give --node-name, so that its pods can be matched with these cgroups"
+                );
+            }
+            return Ok(Surveyor::new(String::new(), "host", Objects::None, tree, self.eviction_threshold));
+        };
+        let api = self.cluster.connect().await?;
+        let objects = match follow {
+            Follow::Watch => Objects::watch(&api, node),
+            Follow::Once => Objects::list(&api, node).await?,
+        };
+        Ok(Surveyor::new(node.to_owned(), "kubernetes", objects, tree, self.eviction_threshold))
+    }
+}

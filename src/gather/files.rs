@@ -1,0 +1,329 @@
+//! Builds situations from whatever objects the user saved, and says what stands in for those that are missing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Broken, Gathered, Usage};
+use crate::cluster::files::{Document, Documents};
+use crate::cluster::hpa::{Hpa, Metric, Source};
+use crate::cluster::meta::{Labels, Meta};
+use crate::cluster::pod::{Phase, Pod, Readiness};
+use crate::cluster::quantity::Quantity;
+use crate::cluster::resources::Amounts;
+use crate::cluster::scale::{Scalable, Scale};
+use crate::cluster::selector::Selector;
+use crate::cluster::usage::{ContainerMetrics, MetricValue, PodMetrics};
+use crate::cluster::workload::Workload;
+use crate::hpa::evidence::{Evidence, no_values};
+use crate::hpa::settings::Version;
+use crate::hpa::situation::{Situation, select};
+use crate::memory::node::NodeReport;
+use crate::memory::pod::PodReport;
+
+const HPA_KIND: &str = "HorizontalPodAutoscaler";
+
+/// The working sets in `measured` stand in for pod metrics that the files lack.
+pub fn gather(
+    documents: &Documents,
+    namespace: Option<&str>,
+    measured: &[NodeReport],
+    version: Version,
+) -> Result<Vec<Gathered>> {
+    let kinds: BTreeSet<&str> =
+        documents.iter().map(|document| document.kind.as_str()).filter(|kind| !kind.is_empty()).collect();
+    let found =
+        if kinds.is_empty() { "no Kubernetes object".to_owned() } else { Vec::from_iter(kinds.clone()).join(", ") };
+    ensure!(
+        kinds.contains(HPA_KIND),
+        "there is no {HPA_KIND} in the input, which has {found}: add the HPA with another -f"
+    );
+
+    // A manifest often names no namespace, while what was saved from the cluster does.
+    let named: BTreeSet<&str> =
+        documents.iter().map(|document| document.namespace.as_str()).filter(|name| !name.is_empty()).collect();
+    let home = namespace.or(named.first().copied().filter(|_| named.len() == 1)).unwrap_or("default");
+    let mut by_namespace: BTreeMap<&str, BTreeMap<(&str, &str), &Document>> = BTreeMap::new();
+    for document in documents.iter() {
+        let namespace = if document.namespace.is_empty() { home } else { &document.namespace };
+        by_namespace.entry(namespace).or_default().insert((&document.kind, &document.name), document);
+    }
+    let values = |kind| {
+        documents.iter().filter(|each| each.kind == kind).map(Document::parse).collect::<Result<Vec<MetricValue>>>()
+    };
+    let (custom, external) = (values("MetricValue")?, values("ExternalMetricValue")?);
+    let sampled = documents.of_kind("PodMetrics").filter_map(|document| document.parse::<Sampled>().ok()?.timestamp);
+    let now = sampled.chain(custom.iter().chain(&external).filter_map(|value| value.timestamp)).max();
+
+    let gather_one = |(name, documents)| {
+        Namespace { name, documents, custom: &custom, external: &external, now, version }.gather(measured)
+    };
+    let wanted = |(name, documents): &(&str, BTreeMap<(&str, &str), &Document>)| {
+        namespace.is_none_or(|wanted| wanted == *name) && documents.keys().any(|(kind, _)| *kind == HPA_KIND)
+    };
+    Ok(by_namespace.into_iter().filter(wanted).flat_map(gather_one).collect())
+}
+
+#[derive(Deserialize)]
+struct Sampled {
+    timestamp: Option<Timestamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Labelled {
+    metadata: Meta,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Templated {
+    spec: TemplatedSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplatedSpec {
+    template: Option<Pod>,
+}
+
+struct Namespace<'a> {
+    name: &'a str,
+    /// By kind and name.
+    documents: BTreeMap<(&'a str, &'a str), &'a Document>,
+    custom: &'a [MetricValue],
+    external: &'a [MetricValue],
+    now: Option<Timestamp>,
+    version: Version,
+}
+
+/// A pod or its metrics that can't be read. It breaks only the HPAs that would have counted it.
+type Unreadable = (Meta, String);
+
+impl Namespace<'_> {
+    fn gather(&self, measured: &[NodeReport]) -> Vec<Gathered> {
+        let mut unreadable = Vec::new();
+        let pods: Vec<Arc<Pod>> = self.parse_each("Pod", &mut unreadable);
+        let mut metrics: Vec<PodMetrics> = self.parse_each("PodMetrics", &mut unreadable);
+        if metrics.is_empty() {
+            metrics = measured
+                .iter()
+                .flat_map(|node| &node.pods)
+                .filter(|pod| pod.namespace == self.name)
+                .map(as_pod_metrics)
+                .collect();
+        }
+
+        let (mut gathered, mut hpas, mut templates) = (Vec::new(), Vec::new(), Vec::new());
+        for document in self.of_kind(HPA_KIND) {
+            match self.read(document, &pods, &metrics, &unreadable) {
+                Ok((hpa, scale, template)) => {
+                    hpas.push((Arc::new(hpa), scale));
+                    templates.push(template);
+                }
+                Err(error) => {
+                    let (namespace, name) = (self.name.to_owned(), document.name.clone());
+                    gathered.push(Err(Broken { namespace, name, error: format!("{error:#}") }));
+                }
+            }
+        }
+        let usage = Usage::new(&metrics, &pods);
+        let situations = select(hpas, &pods, self.now).into_iter().zip(templates);
+        gathered
+            .extend(situations.map(|(situation, template)| Ok(self.fill(Situation { template, ..situation }, &usage))));
+        gathered
+    }
+
+    fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Document> {
+        self.documents
+            .range((kind, "")..)
+            .map(|(_, &document)| document)
+            .take_while(move |document| document.kind == kind)
+    }
+
+    fn parse_each<T: DeserializeOwned>(&self, kind: &'static str, unreadable: &mut Vec<Unreadable>) -> Vec<T> {
+        let mut parse = |document: &Document| {
+            let meta = || document.parse::<Labelled>().unwrap_or_default().metadata;
+            document
+                .parse()
+                .map_err(|error| unreadable.push((Meta { name: document.name.clone(), ..meta() }, error.to_string())))
+                .ok()
+        };
+        self.of_kind(kind).filter_map(|document| parse(document)).collect()
+    }
+
+    fn read(
+        &self,
+        document: &Document,
+        pods: &[Arc<Pod>],
+        metrics: &[PodMetrics],
+        unreadable: &[Unreadable],
+    ) -> Result<(Hpa, Result<Scale, String>, Option<Arc<Pod>>)> {
+        let hpa = Hpa { namespace: self.name.to_owned(), ..document.parse()? };
+        let target = &hpa.target;
+        let saved =
+            [target.kind.as_str(), "Scale"].iter().find_map(|&kind| self.documents.get(&(kind, &target.name)).copied());
+        let workload: Option<Scalable> = saved.map(Document::parse).transpose()?;
+        let template = saved.map(Document::parse::<Templated>).transpose()?.and_then(|saved| saved.spec.template);
+        let selector = workload.as_ref().and_then(|workload| workload.selector.as_ref());
+        let is_ours = |meta: &Meta| belongs(meta, &hpa, selector);
+        if let Some((_, error)) = unreadable.iter().find(|(meta, _)| is_ours(meta)) {
+            anyhow::bail!("{error}");
+        }
+
+        let is_counted =
+            |pod: &&Arc<Pod>| selector.map_or_else(|| pod.seems_part_of(target), |own| own.matches(&pod.labels));
+        let counts =
+            [pods.iter().filter(is_counted).count(), metrics.iter().filter(|each| is_ours(&each.metadata)).count()];
+        let replicas = (workload.as_ref().and_then(|workload| workload.replicas))
+            .or(hpa.status.as_ref().and_then(|status| status.current_replicas))
+            .or(counts.into_iter().find(|&count| count > 0).and_then(|count| i32::try_from(count).ok()));
+        let scale = match (&workload, replicas) {
+            (Some(workload), _) => Ok(workload.manifest_scale(replicas.unwrap_or(hpa.min_replicas.max(1)))),
+            (None, Some(replicas)) => Ok(Scale { replicas, status_replicas: replicas, selector: None }),
+            (None, None) => {
+                Err(format!("{} {} is not in the input: add it with -f, or give --replicas", target.kind, target.name))
+            }
+        };
+        let template = template.map(|pod| Arc::new(Pod { name: format!("{}'s template", target.name), ..pod }));
+        Ok((hpa, scale, template))
+    }
+
+    fn fill(&self, mut situation: Situation, usage: &Usage<'_>) -> Situation {
+        let hpa = Arc::clone(&situation.hpa);
+        let has_pods = !situation.pods.is_empty();
+        let mut metrics = usage.of(&situation);
+        if !has_pods {
+            let selector = situation.scale.as_ref().ok().and_then(|scale| scale.selector.as_ref());
+            metrics = usage.strays.iter().copied().filter(|stray| belongs(&stray.metadata, &hpa, selector)).collect();
+            metrics.sort_by_key(|each| &each.metadata.name);
+        }
+        for metric in &hpa.metrics {
+            let evidence = self.evidence(&situation, metric, &metrics);
+            let replicas = situation.scale.as_ref().map_or(0, |scale| scale.status_replicas);
+            let replicas = hpa.status.as_ref().and_then(|status| status.current_replicas).unwrap_or(replicas);
+            let (evidence, stand_in) = match (evidence, Evidence::of_status(metric, replicas)) {
+                (None, Some(reported)) => (Ok(reported), Some("value")),
+                (None, None) => (
+                    Err(format!("{} in the input: add them with -f, or give --usage", no_values(&metric.source))),
+                    None,
+                ),
+                (Some(Ok(samples)), Some(Evidence::Percentage { pods, utilization, .. }))
+                    if !has_pods && situation.template.is_none() =>
+                {
+                    (Ok(Evidence::Percentage { pods, utilization, average: samples.average_usage() }), Some("request"))
+                }
+                (Some(evidence), _) => (evidence, None),
+            };
+            let note = |lack| {
+                format!(
+                    "The input has no {lack} for {}, so the figure in the HPA's status stands in.",
+                    metric.source.name()
+                )
+            };
+            situation.assumptions.extend(stand_in.map(note));
+            situation.evidence.push(evidence);
+        }
+        if situation.scale.as_ref().is_ok_and(|scale| scale.selector.is_none()) && (has_pods || !metrics.is_empty()) {
+            let note = format!(
+                "{} {} is not in the input, so its pods are told by their names.",
+                hpa.target.kind, hpa.target.name
+            );
+            situation.assumptions.push(note);
+        }
+        if !has_pods && situation.evidence.iter().any(Result::is_ok) {
+            situation.assumptions.push("The input has no pods, so all are taken to be ready.".to_owned());
+        }
+        situation
+    }
+
+    /// None if the files have no value for the metric.
+    fn evidence(
+        &self,
+        situation: &Situation,
+        metric: &Metric,
+        metrics: &[&PodMetrics],
+    ) -> Option<Result<Evidence, String>> {
+        let source = &metric.source;
+        let or_supposed = |names: Vec<&String>| -> Vec<Arc<Pod>> {
+            if situation.pods.is_empty() {
+                names.into_iter().map(|name| supposed_pod(situation, name)).collect()
+            } else {
+                situation.pods.clone()
+            }
+        };
+        let is_here = |value: &&MetricValue| ["", self.name].contains(&value.described_object.namespace.as_str());
+        let custom = self.custom.iter().filter(is_here).filter(|value| value.is_named(source.name()));
+        let values: Vec<MetricValue> = match source {
+            Source::Resource { .. } => {
+                let pods = or_supposed(metrics.iter().map(|each| &each.metadata.name).collect());
+                return (!metrics.is_empty())
+                    .then(|| Evidence::of_resource(source, &pods, metrics, self.now, self.version));
+            }
+            Source::Unknown(name) => {
+                return Some(Err(format!("the metric has the type {name:?}, and no block of that name")));
+            }
+            Source::Pods(_) => {
+                let is_ours =
+                    |name: &str| situation.pods.is_empty() || situation.pods.iter().any(|pod| pod.name == name);
+                custom
+                    .filter(|value| value.described_object.kind == "Pod" && is_ours(&value.described_object.name))
+                    .cloned()
+                    .collect()
+            }
+            Source::Object(_, object) => custom.filter(|value| value.describes(object)).take(1).cloned().collect(),
+            Source::External(wanted) => {
+                // Some adapters apply the selector and return no labels.
+                let is_selected = |value: &&MetricValue| {
+                    value
+                        .metric_labels
+                        .as_ref()
+                        .is_none_or(|labels| labels.is_empty() || wanted.selector.matches(labels))
+                };
+                self.external.iter().filter(|value| value.is_named(&wanted.name)).filter(is_selected).cloned().collect()
+            }
+        };
+        let pods = or_supposed(values.iter().map(|value| &value.described_object.name).collect());
+        let evidence = (!values.is_empty()).then(|| Evidence::of_values(source, &pods, &values, self.version))?;
+        Some(match (evidence, &situation.scale) {
+            (Ok(total @ Evidence::Total { .. }), Ok(scale)) if situation.pods.is_empty() => {
+                Ok(total.spread(source, scale.replicas))
+            }
+            (evidence, _) => evidence,
+        })
+    }
+}
+
+fn as_pod_metrics(pod: &PodReport) -> PodMetrics {
+    let containers = pod.containers.iter().filter_map(|container| {
+        let memory = Some(Quantity::binary(i128::from(container.memory?.kubelet_wss_bytes) * 1000));
+        Some(ContainerMetrics { name: container.container.clone(), usage: Amounts { cpu: None, memory } })
+    });
+    let metadata = Meta { name: pod.pod.clone(), labels: Labels::clone(&pod.labels), ..Meta::default() };
+    PodMetrics { metadata, containers: containers.collect(), ..PodMetrics::default() }
+}
+
+/// By the selector where there are labels to match, and otherwise by name.
+fn belongs(meta: &Meta, hpa: &Hpa, selector: Option<&Selector>) -> bool {
+    match selector.filter(|_| !meta.labels.is_empty()) {
+        Some(selector) => selector.matches(&meta.labels),
+        None => hpa.target.could_have_named(&meta.name),
+    }
+}
+
+/// A ready pod that has long been running, made from the template if there is one.
+fn supposed_pod(situation: &Situation, name: &str) -> Arc<Pod> {
+    let target = &situation.hpa.target;
+    Arc::new(Pod {
+        name: name.to_owned(),
+        workload: Workload { kind: target.kind.clone(), name: target.name.clone() },
+        phase: Phase::Running,
+        start_time: Some(Timestamp::UNIX_EPOCH),
+        ready: Some(Readiness { is_ready: Some(true), since: Timestamp::UNIX_EPOCH }),
+        ..situation.template.as_deref().cloned().unwrap_or_default()
+    })
+}

@@ -1,0 +1,47 @@
+//! Collects what the HPA controller would look at, from the API or from files.
+
+pub mod files;
+pub mod live;
+pub mod watcher;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::cluster::pod::Pod;
+use crate::cluster::usage::PodMetrics;
+use crate::hpa::situation::Situation;
+
+/// An HPA that could not be looked at. It is reported, and so are the others.
+pub struct Broken {
+    pub namespace: String,
+    pub name: String,
+    pub error: String,
+}
+
+pub type Gathered = Result<Situation, Broken>;
+
+/// The pod metrics of one namespace, so that one request serves all of its HPAs.
+struct Usage<'a> {
+    by_pod: HashMap<&'a str, &'a PodMetrics>,
+    /// Of pods that the namespace doesn't have, or no longer has.
+    strays: Vec<&'a PodMetrics>,
+}
+
+impl<'a> Usage<'a> {
+    fn new(metrics: &'a [PodMetrics], pods: &[Arc<Pod>]) -> Self {
+        let mut unclaimed: HashMap<&str, &PodMetrics> =
+            metrics.iter().map(|each| (each.metadata.name.as_str(), each)).collect();
+        let by_pod = pods.iter().filter_map(|pod| unclaimed.remove_entry(pod.name.as_str())).collect();
+        Self { by_pod, strays: unclaimed.into_values().collect() }
+    }
+
+    /// What the metrics API returns for the target's selector.
+    fn of(&self, situation: &Situation) -> Vec<&'a PodMetrics> {
+        let selector = situation.scale.as_ref().ok().and_then(|scale| scale.selector.as_ref());
+        let strays = self
+            .strays
+            .iter()
+            .filter(|stray| selector.is_some_and(|selector| selector.matches(&stray.metadata.labels)));
+        situation.pods.iter().filter_map(|pod| self.by_pod.get(pod.name.as_str())).chain(strays).copied().collect()
+    }
+}

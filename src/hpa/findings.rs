@@ -1,0 +1,126 @@
+//! The things in a workload that bend an HPA's figure, each by name.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::evidence::{Evidence, Group};
+use super::settings::Settings;
+use super::situation::Situation;
+use crate::cluster::hpa::{Metric, Target};
+use crate::cluster::pod::Pod;
+use crate::cluster::quantity::Quantity;
+
+/// Percentage points between a pod's figure and its main container's that are worth a mention.
+const NOTABLE_DILUTION: i128 = 5;
+
+#[derive(Debug)]
+pub enum Finding {
+    NoRequest {
+        resource: String,
+        container: String,
+        pods: Vec<String>,
+    },
+    ForeignPods(Vec<String>),
+    /// The container that uses most is at `alone` percent, and the `others` make it `together`.
+    Dilution {
+        resource: String,
+        main: String,
+        others: Vec<String>,
+        alone: i128,
+        together: i128,
+    },
+    Surge {
+        pods: usize,
+        replicas: i32,
+    },
+    Rivals(Vec<String>),
+    /// An amount of memory such as `200m`: where it stands, and what is odd about it.
+    Slip {
+        place: String,
+        slip: String,
+    },
+    OwnToleranceIgnored,
+}
+
+pub fn find(situation: &Situation, settings: &Settings) -> Vec<Finding> {
+    let hpa = &situation.hpa;
+    let mut findings = Vec::new();
+    if !situation.rivals.is_empty() {
+        findings.push(Finding::Rivals(situation.rivals.clone()));
+    }
+    for (metric, evidence) in hpa.metrics.iter().zip(&situation.evidence) {
+        if let (Some(Target::Utilization(_)), Ok(evidence)) = (metric.target, evidence) {
+            findings.extend(without_request(metric, evidence));
+            findings.extend(dilution(metric, evidence));
+        }
+    }
+
+    let is_own = |pod: &Pod| pod.workload.kind == hpa.target.kind && pod.workload.name == hpa.target.name;
+    let lasting = || situation.pods.iter().filter(|pod| !pod.terminating && !pod.is_finished());
+    // The pods of a custom kind may all belong to something in between, so a stranger shows only beside its own.
+    let owners_show = situation.pods.iter().any(|pod| is_own(pod));
+    let foreign: Vec<String> =
+        lasting().filter(|pod| owners_show && !is_own(pod)).map(|pod| pod.name.clone()).collect();
+    let pods = lasting().count() - foreign.len();
+    if !foreign.is_empty() {
+        findings.push(Finding::ForeignPods(foreign));
+    }
+    if let Some(scale) =
+        situation.scale.as_ref().ok().filter(|scale| usize::try_from(scale.replicas).is_ok_and(|n| pods > n))
+    {
+        findings.push(Finding::Surge { pods, replicas: scale.replicas });
+    }
+
+    findings.extend(slips(situation));
+    let own_tolerance = hpa.behavior.as_ref().and_then(|behavior| behavior.up.tolerance.or(behavior.down.tolerance));
+    if own_tolerance.is_some() && !settings.own_tolerance {
+        findings.push(Finding::OwnToleranceIgnored);
+    }
+    findings
+}
+
+fn without_request(metric: &Metric, evidence: &Evidence) -> impl Iterator<Item = Finding> {
+    let mut pods_by_container: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for row in evidence.rows().iter().filter(|row| row.request.is_err()) {
+        for container in row.containers.iter().filter(|container| container.is_in_spec && container.request.is_none()) {
+            pods_by_container.entry(container.name.clone()).or_default().push(row.name.clone());
+        }
+    }
+    let resource = metric.source.name().to_owned();
+    pods_by_container.into_iter().map(move |(container, pods)| Finding::NoRequest {
+        resource: resource.clone(),
+        container,
+        pods,
+    })
+}
+
+fn dilution(metric: &Metric, evidence: &Evidence) -> Option<Finding> {
+    let mut sums: BTreeMap<&str, (i128, i128)> = BTreeMap::new();
+    for container in evidence.rows().iter().filter(|row| row.group == Group::Ready).flat_map(|row| &row.containers) {
+        let (usage, request) = sums.entry(&container.name).or_default();
+        *usage += container.usage.unwrap_or(0);
+        *request += container.request.unwrap_or(0);
+    }
+    let (&main, &(usage, request)) = sums.iter().max_by_key(|(_, (usage, _))| *usage).filter(|_| sums.len() > 1)?;
+    let alone = (100 * usage).checked_div(request)?;
+    let together = (100 * evidence.average_usage()?).checked_div(evidence.average_request().ok()?)?;
+    ((alone - together).abs() >= NOTABLE_DILUTION).then(|| Finding::Dilution {
+        resource: metric.source.name().to_owned(),
+        main: main.to_owned(),
+        others: sums.keys().filter(|&&name| name != main).map(|&name| name.to_owned()).collect(),
+        alone,
+        together,
+    })
+}
+
+fn slips(situation: &Situation) -> impl Iterator<Item = Finding> {
+    let containers = situation.pods.iter().chain(&situation.template).flat_map(|pod| &pod.containers);
+    let requests = containers.filter_map(|container| {
+        let slip = container.requests.memory?.memory_slip()?;
+        Some((format!("the request of container {}", container.name), slip))
+    });
+    let targets = situation.hpa.metrics.iter().filter(|metric| metric.source.is_memory()).filter_map(|metric| {
+        let Some(Target::AverageValue(target)) = metric.target else { return None };
+        Some(("the HPA's target".to_owned(), Quantity::decimal(target).memory_slip()?))
+    });
+    requests.chain(targets).collect::<BTreeSet<_>>().into_iter().map(|(place, slip)| Finding::Slip { place, slip })
+}

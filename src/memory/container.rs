@@ -1,0 +1,50 @@
+//! One container: its sizes from the API, and its figures from its cgroup.
+
+use serde::{Deserialize, Serialize};
+
+use super::figures::Figures;
+use super::views::Views;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContainerReport {
+    pub container: String,
+    pub request_bytes: Option<u64>,
+    pub limit_bytes: Option<u64>,
+    pub last_oom_timestamp_seconds: Option<i64>,
+    pub memory: Option<Figures>,
+    /// Why there is no `memory`.
+    pub absence: Option<Absence>,
+    #[serde(skip_deserializing)]
+    pub views: Views,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Absence {
+    NotRunning,
+    NoCgroup,
+    EmptyCgroup,
+    /// Also stands for a reason that a later exporter may add.
+    #[serde(other)]
+    Unreadable,
+}
+
+impl ContainerReport {
+    pub fn new(name: &str, request: Option<u64>, limit: Option<u64>, memory: Result<Figures, Absence>) -> Self {
+        let mut report = Self {
+            container: name.to_owned(),
+            request_bytes: request,
+            limit_bytes: limit,
+            memory: memory.ok(),
+            absence: memory.err(),
+            ..Self::default()
+        };
+        report.views = Views::of(&[&report]);
+        report
+    }
+
+    pub fn is_unmatched(&self) -> bool {
+        matches!(self.absence, Some(Absence::NoCgroup | Absence::EmptyCgroup))
+    }
+}

@@ -1,0 +1,11 @@
+//! The arithmetic of memory. No I/O and no clock, so every output shows the same figures.
+
+pub mod container;
+pub mod eviction;
+pub mod figures;
+pub mod node;
+pub mod pod;
+pub mod provider;
+pub mod requests;
+pub mod room;
+pub mod views;

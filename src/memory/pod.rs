@@ -1,0 +1,79 @@
+//! One pod: its own cgroup, its containers, and where it stands in an eviction.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::container::{Absence, ContainerReport};
+use super::figures::kubelet_wss;
+use super::{eviction, requests};
+use crate::cgroup::read::GroupReading;
+use crate::cluster::meta::Labels;
+use crate::cluster::pod::{Phase, Pod};
+
+/// With no cluster, one pod with no name holds all of the machine's cgroups.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodReport {
+    pub namespace: String,
+    pub pod: String,
+    pub workload_kind: String,
+    pub workload: String,
+    pub labels: Arc<Labels>,
+    pub priority: i32,
+    pub kubelet_wss_bytes: Option<u64>,
+    pub limit_bytes: Option<u64>,
+    /// The request that eviction uses.
+    pub request_bytes: Option<u64>,
+    pub unowned_bytes: Option<u64>,
+    pub oom_kills: Option<u64>,
+    pub eviction: Option<eviction::Standing>,
+    pub containers: Vec<ContainerReport>,
+}
+
+/// What was found for a pod as a whole.
+#[derive(Clone, Copy)]
+pub enum PodCgroup {
+    Missing,
+    Unreadable,
+    /// `holds_containers` is false where the runtime puts them elsewhere, as with mismatched cgroup drivers.
+    Read {
+        reading: GroupReading,
+        holds_containers: bool,
+    },
+}
+
+impl PodReport {
+    pub fn new(pod: &Pod, cgroup: PodCgroup, containers: Vec<ContainerReport>, oom_kills: Option<u64>) -> Self {
+        let running = || containers.iter().filter(|container| container.absence != Some(Absence::NotRunning));
+        let owned = running().try_fold(0_u64, |sum, each| Some(sum.saturating_add(each.memory?.kubelet_wss_bytes)));
+        let (wss, limit_bytes, owned_inside) = match cgroup {
+            PodCgroup::Read { reading, holds_containers } => {
+                (Some(kubelet_wss(&reading.usage)), reading.limit, owned.filter(|_| holds_containers))
+            }
+            PodCgroup::Missing | PodCgroup::Unreadable => (None, None, None),
+        };
+        // The outer None: the kubelet has a figure that we lack, so the pod's place is unknown.
+        let kubelet_sees = match cgroup {
+            PodCgroup::Missing if running().next().is_some() => owned.map(Some),
+            PodCgroup::Missing => (pod.phase == Phase::Pending).then_some(None),
+            PodCgroup::Unreadable | PodCgroup::Read { .. } => wss.map(Some),
+        };
+        let request_bytes = requests::eviction_bytes(pod).filter(|_| !pod.is_finished());
+        Self {
+            namespace: pod.namespace.clone(),
+            pod: pod.name.clone(),
+            workload_kind: pod.workload.kind.clone(),
+            workload: pod.workload.name.clone(),
+            labels: Arc::clone(&pod.labels),
+            priority: pod.priority,
+            kubelet_wss_bytes: wss,
+            limit_bytes,
+            request_bytes,
+            unowned_bytes: wss.zip(owned_inside).map(|(all, owned)| all.saturating_sub(owned)),
+            oom_kills,
+            eviction: kubelet_sees.and_then(|wss| eviction::Standing::of(pod, wss, request_bytes)),
+            containers,
+        }
+    }
+}

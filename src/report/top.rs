@@ -1,0 +1,162 @@
+//! `memgap top`: one row for each container, pod or workload.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::gap;
+use super::screen::{Grid, PLAIN, Screen, WARNING};
+use super::units::{bytes, descending, or_dash};
+use crate::memory::container::ContainerReport;
+use crate::memory::figures::Part;
+use crate::memory::pod::PodReport;
+use crate::memory::views::{Views, total};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Level {
+    Container,
+    Pod,
+    Workload,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum SortKey {
+    Gap,
+    Hpa,
+    Console,
+    Rss,
+    Wss,
+    #[value(alias = "memory")]
+    KubeletWss,
+    Name,
+}
+
+/// A container with its node and its pod.
+pub type Placed<'a> = (&'a str, &'a PodReport, &'a ContainerReport);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row<'a> {
+    #[serde(flatten)]
+    name: Name<'a>,
+    nodes: BTreeSet<&'a str>,
+    rss_bytes: Option<u64>,
+    wss_bytes: Option<u64>,
+    kubelet_wss_bytes: Option<u64>,
+    request_bytes: Option<u64>,
+    limit_bytes: Option<u64>,
+    non_rss_bytes: BTreeMap<&'static str, i64>,
+    #[serde(flatten)]
+    views: Views,
+    #[serde(skip)]
+    containers: Vec<&'a ContainerReport>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Name<'a> {
+    namespace: &'a str,
+    workload: &'a str,
+    workload_kind: &'a str,
+    pod: Option<&'a str>,
+    container: Option<&'a str>,
+}
+
+pub fn rows<'a>(containers: &[Placed<'a>], level: Level, sort: SortKey) -> Vec<Row<'a>> {
+    let mut groups: BTreeMap<(Name<'a>, &str), Vec<Placed<'a>>> = BTreeMap::new();
+    for &(node, pod, container) in containers.iter().filter(|(.., container)| container.memory.is_some()) {
+        let name = Name {
+            namespace: &pod.namespace,
+            workload: &pod.workload,
+            workload_kind: &pod.workload_kind,
+            pod: (level != Level::Workload).then_some(&pod.pod),
+            // With no cluster there are no pods to sum by.
+            container: (level == Level::Container || pod.pod.is_empty()).then_some(&container.container),
+        };
+        groups.entry((name, if name.pod.is_some() { node } else { "" })).or_default().push((node, pod, container));
+    }
+    let mut rows: Vec<Row<'a>> = groups.into_iter().map(|((name, _), members)| Row::of(name, &members)).collect();
+    rows.sort_by(|a, b| descending(a.figure(sort), b.figure(sort)));
+    rows
+}
+
+impl<'a> Row<'a> {
+    fn of(name: Name<'a>, members: &[Placed<'a>]) -> Self {
+        let containers: Vec<&ContainerReport> = members.iter().map(|&(.., container)| container).collect();
+        Self {
+            name,
+            nodes: members.iter().map(|&(node, ..)| node).filter(|node| !node.is_empty()).collect(),
+            rss_bytes: total(&containers, |each| each.memory?.rss_bytes),
+            wss_bytes: total(&containers, |each| each.memory?.wss_bytes),
+            kubelet_wss_bytes: total(&containers, |each| Some(each.memory?.kubelet_wss_bytes)),
+            request_bytes: total(&containers, |each| each.request_bytes),
+            limit_bytes: total(&containers, |each| each.limit_bytes),
+            non_rss_bytes: Part::ALL
+                .iter()
+                .filter_map(|&part| Some((part.label(), gap::part_bytes(&containers, part)?)))
+                .collect(),
+            views: Views::of(&containers),
+            containers,
+        }
+    }
+
+    fn figure(&self, key: SortKey) -> Option<f64> {
+        let size = |bytes: Option<u64>| Some(bytes? as f64);
+        match key {
+            SortKey::Gap => self.views.rank(),
+            SortKey::Hpa => self.views.kubelet_wss_request_ratio,
+            SortKey::Console => self.views.rss_limit_ratio,
+            SortKey::Rss => size(self.rss_bytes),
+            SortKey::Wss => size(self.wss_bytes),
+            SortKey::KubeletWss => size(self.kubelet_wss_bytes),
+            SortKey::Name => None,
+        }
+    }
+
+    fn part(&self, part: Part) -> String {
+        let signed = |&size: &i64| format!("{}{}", if size < 0 { "-" } else { "" }, bytes(size.unsigned_abs()));
+        or_dash(self.non_rss_bytes.get(part.label()), signed)
+    }
+}
+
+pub fn draw(screen: &mut Screen, rows: &[Row<'_>], level: Level, wide: bool) {
+    type Column = (&'static str, bool, fn(&Row<'_>) -> String);
+    let has_pods = rows.iter().any(|row| !row.name.workload.is_empty());
+    let columns: [Column; 19] = [
+        ("NAMESPACE", has_pods, |row| row.name.namespace.to_owned()),
+        ("WORKLOAD", has_pods && level == Level::Workload, |row| {
+            format!("{}/{}", row.name.workload_kind, row.name.workload)
+        }),
+        ("POD", has_pods && level != Level::Workload, |row| row.name.pod.unwrap_or_default().to_owned()),
+        ("CONTAINER", !has_pods || level == Level::Container, |row| row.name.container.unwrap_or_default().to_owned()),
+        (">RSS", true, |row| or_dash(row.rss_bytes, bytes)),
+        (">WSS", true, |row| or_dash(row.wss_bytes, bytes)),
+        (">KUBELET-WSS", true, |row| or_dash(row.kubelet_wss_bytes, bytes)),
+        (">REQUEST", wide, |row| or_dash(row.request_bytes, bytes)),
+        (">LIMIT", wide, |row| or_dash(row.limit_bytes, bytes)),
+        (">CONSOLE", true, |row| or_dash(row.views.rss_limit_ratio, super::units::percent)),
+        (">HPA", true, |row| or_dash(row.views.kubelet_wss_request_ratio, super::units::percent)),
+        (">GAP", true, |row| or_dash(gap::points(&row.views), |points| format!("{points:+}"))),
+        (">ACTIVE-CACHE", wide, |row| row.part(Part::ActiveCache)),
+        (">SHMEM", wide, |row| row.part(Part::Shmem)),
+        (">KERNEL", wide, |row| row.part(Part::Kernel)),
+        (">LAZY-FREE", wide, |row| row.part(Part::LazyFree)),
+        (">UNRECLAIMABLE", wide, |row| or_dash(total(&row.containers, |each| each.memory?.unreclaimable_bytes), bytes)),
+        ("NODE", wide && has_pods, |row| match row.nodes.first() {
+            Some(node) if row.nodes.len() == 1 => (*node).to_owned(),
+            _ => format!("{} nodes", row.nodes.len()),
+        }),
+        ("MAIN CAUSE", true, |row| match row.views.kubelet_wss_request_ratio {
+            Some(_) => gap::main_cause(&row.containers),
+            None => "no request".to_owned(),
+        }),
+    ];
+    let shown = || columns.iter().filter(|(_, is_shown, _)| *is_shown);
+    let mut grid = Grid::new(&shown().map(|(title, ..)| *title).collect::<Vec<_>>());
+    for row in rows {
+        let style = if row.views.kubelet_wss_request_ratio > Some(1.0) { WARNING } else { PLAIN };
+        grid.row(style, shown().map(|(.., cell)| cell(row)));
+    }
+    screen.grid("", &grid);
+}

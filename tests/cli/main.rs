@@ -1,0 +1,14 @@
+//! Runs the built binary as users do. Tests that need Kubernetes, Prometheus or a browser are in `tests/cluster`.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
+
+mod bad_input;
+mod cgroups;
+mod commands;
+mod docs;
+mod explain_cases;
+mod explain_input;
+mod explain_recorded;
+mod http;
+mod recorded_nodes;
+mod support;
