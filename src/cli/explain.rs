@@ -94,7 +94,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         complain("note", &format!("{} The HPA is an example.", gap::RECORDING_NOTE));
     }
     let broken: Vec<&Broken> = entries.iter().filter_map(|entry| entry.as_ref().err()).collect();
-    broken.iter().for_each(|hpa| complain("error", &format!("HPA {}/{}: {}", hpa.namespace, hpa.name, hpa.error)));
+    for Broken { namespace, name, error } in &broken {
+        complain(
+            "error",
+            &if namespace.is_empty() { error.clone() } else { format!("HPA {namespace}/{name}: {error}") },
+        );
+    }
     Ok(ExitCode::from(u8::from(!broken.is_empty())))
 }
 
@@ -196,6 +201,11 @@ impl Args {
         if let Some(what_if) = self.suppose.what_if(measured.is_some()) {
             let broken = |error| Broken { namespace: hpa.namespace.clone(), name: hpa.name.clone(), error };
             situation = what_if.apply(situation, settings.version).map_err(broken)?;
+            if console.is_some() && !self.suppose.gives_rss() {
+                situation
+                    .assumptions
+                    .push("The console's view is of the pods as they are, without the what-if flags.".to_owned());
+            }
         }
         if self.suppose.gives_rss() {
             console = console::compare(&situation, &settings, |row| self.suppose.container(row).into_iter().collect());

@@ -49,7 +49,7 @@ enum Command {
     /// Show both views and the main cause of the gap, for each container
     Top(top::Args),
     /// Say why an autoscaler shows what it shows, and what it will do
-    Explain(explain::Args),
+    Explain(Box<explain::Args>),
     /// Show what still fits on a node, and who is evicted first
     Node(node::Args),
     /// Check what memgap can and can't see on this node
@@ -100,7 +100,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::ServeHpa(args) => serve_hpa::run(args).await?,
             Command::Top(args) => top::run(args).await?,
             Command::Node(args) => node::run(args).await?,
-            Command::Explain(args) => return explain::run(args).await,
+            Command::Explain(args) => return explain::run(*args).await,
             Command::Doctor(args) => return doctor::run(args).await,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

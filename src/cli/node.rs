@@ -117,7 +117,7 @@ async fn look(args: &Args) -> Result<Vec<NodeView>> {
 
 fn in_files(args: &Args, documents: &Documents, name: Option<&str>) -> Result<Vec<NodeView>> {
     let lack = "it needs the node's cgroups, so add --path.cgroup";
-    let mut nodes = rooms(&documents.parse_all("Node")?, documents.parse_all("Pod")?, lack);
+    let mut nodes = rooms(&documents.parse_all::<Node>("Node")?, documents.parse_all("Pod")?, lack);
     if args.source.files.name_cgroups() {
         let report = args.source.surveyor_of(documents, name)?.survey().report;
         nodes.retain(|node| node.name != report.node);
@@ -129,7 +129,7 @@ fn in_files(args: &Args, documents: &Documents, name: Option<&str>) -> Result<Ve
 
 async fn in_cluster(args: &Args, name: Option<&str>) -> Result<Vec<NodeView>> {
     let api = args.source.cluster.connect().await?;
-    let (nodes, _) = api.list(&Query::named(Resource::nodes(), name)).await?;
+    let (nodes, _) = api.list::<Node>(&Query::named(Resource::nodes(), name)).await?;
     let (pods, _) = api.list(&name.map_or_else(|| Query::all(Resource::pods()), Query::pods_on)).await?;
     let mut nodes = rooms(&nodes, pods, "no exporter answered for it");
     let mut measured: HashMap<String, Result<NodeReport, String>> = HashMap::new();
@@ -149,7 +149,7 @@ async fn in_cluster(args: &Args, name: Option<&str>) -> Result<Vec<NodeView>> {
 }
 
 /// `lack` says why there is no eviction order.
-fn rooms(nodes: &Vec<Node>, pods: Vec<Arc<Pod>>, lack: &str) -> Vec<NodeView> {
+fn rooms(nodes: &[Node], pods: Vec<Arc<Pod>>, lack: &str) -> Vec<NodeView> {
     let mut by_node: HashMap<String, Vec<Arc<Pod>>> = HashMap::new();
     pods.into_iter().for_each(|pod| by_node.entry(pod.node.clone()).or_default().push(pod));
     let view = |node: &Node| NodeView {

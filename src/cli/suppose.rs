@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use clap::{Args, value_parser};
 
-use crate::cluster::hpa::{Hpa, Identifier, Metric, Reference, Source};
+use crate::cluster::hpa::{Hpa, Identifier, Metric, Source};
 use crate::cluster::quantity::Quantity;
 use crate::cluster::scale::Scale;
-use crate::hpa::evidence::PodRow;
+use crate::hpa::pod_row::PodRow;
 use crate::hpa::situation::{Situation, select};
 use crate::hpa::what_if::{Goal, WhatIf};
 use crate::memory::container::ContainerReport;
@@ -89,9 +89,7 @@ impl Suppose {
             _ => Source::External(Identifier { name, ..Identifier::default() }),
         };
         let hpa = Hpa {
-            namespace: "flags".to_owned(),
             name: "what-if".to_owned(),
-            target: Reference::default(),
             min_replicas: 1,
             max_replicas: SUPPOSED_MAX_REPLICAS.max(self.replicas.unwrap_or(0)).max(self.min_replicas.unwrap_or(0)),
             metrics: vec![Metric { source, target: None, reported: None }],
@@ -144,10 +142,14 @@ fn percent(text: &str) -> Result<i32, String> {
 }
 
 fn goal(text: &str) -> Result<Goal, String> {
-    let goal = if text.ends_with('%') { Goal::Percent(percent(text)?) } else { Goal::Amount(amount(text)?) };
+    let goal = match text {
+        _ if text.ends_with('%') => Goal::Percent(percent(text)?),
+        _ if text.parse::<u16>().is_ok() => Goal::Bare(amount(text)?),
+        _ => Goal::Amount(amount(text)?),
+    };
     match goal {
         Goal::Percent(0) => Err("it must be above 0".to_owned()),
-        Goal::Amount(amount) if amount.milli() == 0 => Err("it must be above 0".to_owned()),
+        Goal::Amount(amount) | Goal::Bare(amount) if amount.milli() == 0 => Err("it must be above 0".to_owned()),
         goal => Ok(goal),
     }
 }

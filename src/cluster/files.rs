@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 const MAX_FILE_BYTES: u64 = 8 << 30;
 const MAX_YAML_DEPTH: usize = 100;
 /// How many YAML events all of a file's aliases may expand to.
-const MAX_ALIAS_EXPANSION: usize = 1_000_000;
+const MAX_ALIAS_EXPANSION: usize = 250_000;
 
 /// One object, kept as compact JSON until something asks for its kind.
 pub struct Document {
@@ -112,6 +112,9 @@ fn parse_yaml(text: &str) -> Result<Vec<Documents>, serde_saphyr::Error> {
             max_events: usize::MAX,
             max_nodes: usize::MAX,
             max_total_scalar_bytes: text.len().saturating_mul(2).saturating_add(64 << 20),
+            max_aliases: MAX_ALIAS_EXPANSION,
+            max_anchors: MAX_ALIAS_EXPANSION,
+            max_recorded_anchor_events: MAX_ALIAS_EXPANSION,
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIAS_EXPANSION },
@@ -129,12 +132,17 @@ fn explain_syntax(file: &str, text: &str, error: &serde_saphyr::Error) -> anyhow
         let line = line.trim_start_matches([' ', '-']);
         line.starts_with("{{") || line.contains(": {{") || line.contains("{{ .Values") || line.contains("{{ include")
     };
+    let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     match text.lines().position(is_action) {
         Some(index) => anyhow!("{file}: line {} is {UNRENDERED}", index + 1),
-        None => anyhow!(
-            "{file}: {}. Give Kubernetes objects as JSON or YAML, as `kubectl get -o yaml` writes them",
-            error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+        // The parser has a dozen errors for these, and wraps some in others.
+        None if cause.contains("too large or too complex") || cause.contains("limit exceeded") => anyhow!(
+            "{file} is nested more than {MAX_YAML_DEPTH} deep, or its aliases expand to more than \
+             {MAX_ALIAS_EXPANSION} items. Save it again with `kubectl get -o json`"
         ),
+        None => {
+            anyhow!("{file}: {cause}. Give Kubernetes objects as JSON or YAML, as `kubectl get -o yaml` writes them")
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The Kubernetes API, or files saved from it, turned into small structs of our own.
 
 pub mod api;
+pub mod discovery;
 pub mod files;
 pub mod hpa;
 pub mod meta;

@@ -22,8 +22,9 @@ impl Quantity {
         Self { nanos: milli.saturating_mul(NANO / 1000).clamp(-MAX_NANOS, MAX_NANOS), binary: false }
     }
 
+    /// One that has no binary suffix comes back from the API server in decimal form, so it starts out that way.
     pub fn binary(milli: i128) -> Self {
-        Self { binary: true, ..Self::decimal(milli) }
+        Self { binary: milli % 1_024_000 == 0, ..Self::decimal(milli) }
     }
 
     /// For flags, where a slip such as `512m` for `512Mi` can be refused.
@@ -214,6 +215,14 @@ mod tests {
         {
             assert_eq!(quantity(text).to_string(), canonical);
         }
+    }
+
+    #[test]
+    fn memory_prints_as_an_hpas_status_has_it() {
+        assert_eq!(
+            [383_168_000, 383_168_512].map(|bytes| Quantity::binary(bytes * 1000).to_string()),
+            ["383168k", "374188Ki"]
+        );
     }
 
     #[test]

@@ -1,19 +1,17 @@
 //! Asks the API what the controller asks it: a target's scale, and the three metrics APIs.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
 
 use super::{Broken, Gathered, Usage};
 use crate::cluster::api::{Api, ApiError, Cause, Query, Resource, escape};
-use crate::cluster::hpa::{Hpa, Reference, Source};
+use crate::cluster::discovery::Discovery;
+use crate::cluster::hpa::{Hpa, Source};
 use crate::cluster::pod::Pod;
 use crate::cluster::scale::{Scalable, Scale};
 use crate::cluster::usage::{MetricValue, PodMetrics};
@@ -30,8 +28,7 @@ const CUSTOM_GROUP: &str = "custom.metrics.k8s.io";
 pub struct Live {
     api: Api,
     version: Version,
-    kinds: Mutex<HashMap<(String, String), Result<Resource, ApiError>>>,
-    custom_version: Mutex<Option<Result<String, ApiError>>>,
+    discovery: Discovery,
 }
 
 pub fn hpa_resource() -> Resource {
@@ -45,7 +42,7 @@ pub async fn server_version(api: &Api) -> Option<Version> {
 
 impl Live {
     pub fn new(api: Api, version: Version) -> Self {
-        Self { api, version, kinds: Mutex::default(), custom_version: Mutex::default() }
+        Self { discovery: Discovery::new(api.clone()), api, version }
     }
 
     /// The HPAs of `namespace`, or of all, that `wanted` accepts. The others still count as rivals.
@@ -119,11 +116,11 @@ impl Live {
             }
             situation
         };
-        stream::iter(situations).map(|situation| fill(situation)).buffered(AT_ONCE).collect().await
+        stream::iter(situations).map(&fill).buffered(AT_ONCE).collect().await
     }
 
     pub async fn scale(&self, hpa: &Hpa) -> Result<Scale, ApiError> {
-        let resource = self.resource_of(&hpa.target).await?;
+        let resource = self.discovery.resource_of(&hpa.target).await?;
         let path =
             format!("{}/{}/{}/scale", resource.prefix(Some(&hpa.namespace)), resource.plural, escape(&hpa.target.name));
         Ok(self.api.get::<Scalable>(&path, "get", &resource.subresource("scale")).await?.live_scale())
@@ -151,7 +148,7 @@ impl Live {
             Source::Pods(metric) => (metric, "pods".to_owned(), None),
             Source::Object(metric, object) if object.kind == "Namespace" => (metric, "metrics".to_owned(), Some(None)),
             Source::Object(metric, object) => {
-                (metric, self.resource_of(object).await?.to_string(), Some(Some(&object.name)))
+                (metric, self.discovery.resource_of(object).await?.to_string(), Some(Some(&object.name)))
             }
             Source::Resource { .. } | Source::Unknown(_) => {
                 return Err(ApiError::other("the controller doesn't know the metric type", &source.type_name()));
@@ -161,7 +158,13 @@ impl Live {
             Some(name) => (name.map(|name| format!("/{}", escape(name))).unwrap_or_default(), None),
             None => ("/*".to_owned(), situation.scale.as_ref().ok().and_then(|scale| scale.selector.as_ref())),
         };
-        let rbac = Resource::new(CUSTOM_GROUP, &self.custom_version().await?, &format!("{resource}/{}", metric.name));
+        let versions = self.discovery.versions(CUSTOM_GROUP).await;
+        let version = versions
+            .map_err(|error| with_advice(error, CUSTOM_GROUP, "an adapter"))?
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        let rbac = Resource::new(CUSTOM_GROUP, &version, &format!("{resource}/{}", metric.name));
         let path = format!(
             "{}/{resource}{name}/{}?labelSelector={}&metricLabelSelector={}",
             rbac.prefix(namespace),
@@ -188,51 +191,6 @@ impl Live {
             || ApiError::other(&format!("cannot {verb} {resource}"), &format!("no answer in {METRICS_TIMEOUT:?}"));
         let list = reply.unwrap_or_else(|_| Err(late())).map_err(|error| with_advice(error, &resource.group, by))?;
         Ok(list.items.unwrap_or_default())
-    }
-
-    async fn custom_version(&self) -> Result<String, ApiError> {
-        let mut known = self.custom_version.lock().await;
-        if let Some(version) = &*known {
-            return version.clone();
-        }
-        let versions =
-            self.versions(CUSTOM_GROUP).await.map_err(|error| with_advice(error, CUSTOM_GROUP, "an adapter"));
-        known.insert(versions.map(|versions| versions.into_iter().next().unwrap_or_default())).clone()
-    }
-
-    /// Like the controller, it goes by the group and the kind, and pays no heed to the version.
-    async fn resource_of(&self, object: &Reference) -> Result<Resource, ApiError> {
-        let mut known = self.kinds.lock().await;
-        let key = (object.group().to_owned(), object.kind.clone());
-        if let Some(resource) = known.get(&key) {
-            return resource.clone();
-        }
-        let found = self.discover(&key.0, &key.1).await;
-        known.entry(key).or_insert(found).clone()
-    }
-
-    async fn discover(&self, group: &str, kind: &str) -> Result<Resource, ApiError> {
-        let versions = if group.is_empty() { Ok(vec!["v1".to_owned()]) } else { self.versions(group).await };
-        for version in
-            versions.or_else(|error| if error.cause == Cause::NotFound { Ok(Vec::new()) } else { Err(error) })?
-        {
-            let all = Resource::new(group, &version, "*");
-            let list: APIResourceList = self.api.get(&all.prefix(None), "get", &all).await?;
-            if let Some(found) = list.resources.iter().find(|each| each.kind == kind && !each.name.contains('/')) {
-                return Ok(Resource::new(group, &version, &found.name));
-            }
-        }
-        let message = format!(
-            "the cluster has no kind {kind} in the API group \"{group}\": check apiVersion and kind in the HPA"
-        );
-        Err(ApiError { cause: Cause::NotFound, message })
-    }
-
-    /// The preferred one comes first.
-    async fn versions(&self, group: &str) -> Result<Vec<String>, ApiError> {
-        let found: APIGroup =
-            self.api.get(&format!("/apis/{}", escape(group)), "get", &Resource::new(group, "", "*")).await?;
-        Ok(found.preferred_version.into_iter().chain(found.versions).map(|each| each.version).collect())
     }
 }
 

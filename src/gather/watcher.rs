@@ -118,7 +118,7 @@ impl Watcher {
             let name = hpas.first().map_or("", |hpa| &hpa.namespace);
             let from_here = &pods[pods.partition_point(|pod| pod.namespace.as_str() < name)..];
             let pods = &from_here[..from_here.partition_point(|pod| pod.namespace == name)];
-            let scaled = stream::iter(hpas).map(|hpa| scale(hpa)).buffered(AT_ONCE).collect().await;
+            let scaled = stream::iter(hpas).map(&scale).buffered(AT_ONCE).collect().await;
             let situations = live.measure(scaled, pods, |_| true).await;
             situations.iter().map(|situation| Outcome::of(situation, settings)).collect::<Vec<_>>()
         };

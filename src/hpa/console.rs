@@ -1,7 +1,8 @@
 //! Sets the console's view of an HPA's pods beside the HPA's own, and asks what the HPA would do with it.
 
 use super::decision::decide;
-use super::evidence::{Evidence, Group, PodRow};
+use super::evidence::Evidence;
+use super::pod_row::{Group, PodRow};
 use super::settings::Settings;
 use super::situation::Situation;
 use crate::memory::container::ContainerReport;

@@ -193,7 +193,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::hpa::evidence::{Evidence, PodRow};
+    use crate::hpa::evidence::Evidence;
+    use crate::hpa::pod_row::PodRow;
     use crate::hpa::situation::select;
     use crate::hpa::timeline;
 

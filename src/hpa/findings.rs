@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence::{Evidence, Group};
+use super::evidence::Evidence;
+use super::pod_row::Group;
 use super::settings::Settings;
 use super::situation::Situation;
 use crate::cluster::hpa::{Metric, Target};

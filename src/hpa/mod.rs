@@ -10,6 +10,7 @@ pub mod explanation;
 pub mod findings;
 pub mod levers;
 mod limits;
+pub mod pod_row;
 pub mod proposal;
 pub mod settings;
 pub mod situation;

@@ -1,7 +1,8 @@
 //! From one metric's values to the number of replicas that it asks for.
 
 use super::decision::Hold;
-use super::evidence::{Evidence, Group, no_values};
+use super::evidence::{Evidence, no_values};
+use super::pod_row::Group;
 use super::settings::{Settings, Tolerance, Version};
 use crate::cluster::hpa::{Current, Hpa, Metric, Target};
 use crate::cluster::quantity::Quantity;

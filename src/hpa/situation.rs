@@ -27,19 +27,18 @@ pub struct Situation {
     pub now: Option<Timestamp>,
 }
 
+/// An HPA with its target's scale, or the reason why there is none.
+pub type Scaled = (Arc<Hpa>, Result<Scale, String>);
+
 /// Gives each HPA of one namespace its pods and its rivals, and as yet no evidence.
-pub fn select(
-    hpas: Vec<(Arc<Hpa>, Result<Scale, String>)>,
-    pods: &[Arc<Pod>],
-    now: Option<Timestamp>,
-) -> Vec<Situation> {
+pub fn select(hpas: Vec<Scaled>, pods: &[Arc<Pod>], now: Option<Timestamp>) -> Vec<Situation> {
     // An index, because a namespace can have a thousand HPAs and ten thousand pods.
     let mut by_label: HashMap<(&str, &str), Vec<usize>> = HashMap::new();
     for (index, pod) in pods.iter().enumerate() {
         pod.labels.iter().for_each(|(key, value)| by_label.entry((key, value)).or_default().push(index));
     }
     let all: Vec<usize> = (0..pods.len()).collect();
-    let selected_by = |(hpa, scale): &(Arc<Hpa>, Result<Scale, String>)| -> Vec<usize> {
+    let selected_by = |(hpa, scale): &Scaled| -> Vec<usize> {
         match scale.as_ref().map(|scale| &scale.selector) {
             Ok(Some(selector)) if !selector.selects_all() => {
                 let labelled =
@@ -63,7 +62,7 @@ pub fn select(
         selection.iter().for_each(|&pod| claims[pod].push(&hpa.name));
     }
 
-    let situation = |((hpa, scale), selection): (&(Arc<Hpa>, Result<Scale, String>), &Vec<usize>)| {
+    let situation = |((hpa, scale), selection): (&Scaled, &Vec<usize>)| {
         let same_target = hpas
             .iter()
             .map(|(other, _)| other)

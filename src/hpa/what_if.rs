@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::evidence::{self, Evidence, NO_REQUEST, PodRow};
+use super::evidence::Evidence;
+use super::pod_row::{self, NO_REQUEST, PodRow};
 use super::settings::Version;
 use super::situation::Situation;
 use crate::cluster::hpa::{Current, Target};
@@ -28,6 +29,8 @@ pub struct WhatIf {
 pub enum Goal {
     Percent(i32),
     Amount(Quantity),
+    /// A small whole number. For cpu or memory it could be either of the others.
+    Bare(Quantity),
 }
 
 impl Situation {
@@ -67,6 +70,11 @@ impl WhatIf {
         {
             return Err(format!("{name} is not cpu or memory, so it has no request and no percentage"));
         }
+        if let Some(Goal::Bare(number)) = self.target.filter(|_| has_requests) {
+            return Err(format!(
+                "--target {number} is ambiguous: write {number}%, or an amount such as 512Mi, 500m or 2.0"
+            ));
+        }
         let amount = self.target.and_then(|goal| if let Goal::Amount(amount) = goal { Some(amount) } else { None });
         let mut amounts = self.usage.iter().copied().chain(self.request).chain(amount).filter(|_| source.is_memory());
         if let Some(slip) = amounts.find_map(Quantity::memory_slip) {
@@ -75,8 +83,10 @@ impl WhatIf {
         metric.target = match (self.target, metric.target) {
             (None, target) => target,
             (Some(Goal::Percent(percent)), _) => Some(Target::Utilization(percent)),
-            (Some(Goal::Amount(amount)), Some(Target::Value(_))) => Some(Target::Value(amount.milli())),
-            (Some(Goal::Amount(amount)), _) => Some(Target::AverageValue(amount.milli())),
+            (Some(Goal::Amount(amount) | Goal::Bare(amount)), Some(Target::Value(_))) => {
+                Some(Target::Value(amount.milli()))
+            }
+            (Some(Goal::Amount(amount) | Goal::Bare(amount)), _) => Some(Target::AverageValue(amount.milli())),
         };
         // The status is about things as they are, and not as they are supposed.
         metric.reported =
@@ -91,7 +101,7 @@ impl WhatIf {
         }
         let Ok(&Scale { replicas, .. }) = situation.scale.as_ref() else { return Ok(situation) };
         let typical = situation.pods.first().or(situation.template.as_ref());
-        let declared = typical.map(|pod| evidence::request(pod, &source, version));
+        let declared = typical.map(|pod| pod_row::request(pod, &source, version));
         if let Some(evidence) = situation.evidence.get_mut(index) {
             let measured = evidence.as_ref().ok().map(Evidence::average_request).filter(Result::is_ok);
             let known_request = || measured.or(declared).unwrap_or_else(|| Err(NO_REQUEST.to_owned()));

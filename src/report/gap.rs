@@ -51,14 +51,13 @@ fn notable_cause(views: &Views) -> Option<Cause> {
     views.main_cause.filter(|_| size.saturating_abs() >= SMALLEST_GAP)
 }
 
-/// A few words, for a table.
-pub fn main_cause(containers: &[&ContainerReport]) -> String {
+/// In a few words.
+pub fn main_cause(containers: &[&ContainerReport]) -> Option<String> {
     let views = Views::of(containers);
-    match notable_cause(&views) {
-        None => "-".to_owned(),
-        Some(Cause::Skew) => skew(&views),
-        Some(Cause::NonRss(part)) => part_with_size(containers, part),
-    }
+    Some(match notable_cause(&views)? {
+        Cause::Skew => skew(&views),
+        Cause::NonRss(part) => part_with_size(containers, part),
+    })
 }
 
 fn skew(views: &Views) -> String {
@@ -78,16 +77,15 @@ pub fn sentence(containers: &[&ContainerReport]) -> String {
     let wss = bytes(total(containers, |container| Some(container.memory?.kubelet_wss_bytes)).unwrap_or(0));
     match notable_cause(&views) {
         _ if views.kubelet_wss_request_ratio.is_none() => {
-            format!("It uses {wss} and requests nothing, so an autoscaler has no percentage for it.")
+            format!("It uses {wss}, with no request to divide by.")
         }
-        Some(Cause::Skew) => format!("Its {}, and each view divides by one of them.", skew(&views)),
+        Some(Cause::Skew) => format!("Its {}.", skew(&views)),
         Some(Cause::NonRss(part)) => {
-            let counts = if views.non_rss_memory_ratio < Some(0.0) { "RSS counts" } else { "The working set counts" };
-            let other = if views.non_rss_memory_ratio < Some(0.0) { "the working set" } else { "RSS" };
-            format!("{counts} {} that {other} leaves out.", part_with_size(containers, part))
+            let figure = if views.non_rss_memory_ratio < Some(0.0) { "The working set" } else { "RSS" };
+            format!("{figure} leaves out {}.", part_with_size(containers, part))
         }
         None if views.rss_limit_ratio.is_none() => {
-            format!("It uses {wss} and has no limit for a console to divide by.")
+            format!("It uses {wss}, with no limit to divide by.")
         }
         None => "The two views agree.".to_owned(),
     }

@@ -148,7 +148,7 @@ pub fn draw(screen: &mut Screen, rows: &[Row<'_>], level: Level, wide: bool) {
             _ => format!("{} nodes", row.nodes.len()),
         }),
         ("MAIN CAUSE", true, |row| match row.views.kubelet_wss_request_ratio {
-            Some(_) => gap::main_cause(&row.containers),
+            Some(_) => or_dash(gap::main_cause(&row.containers), |cause| cause),
             None => "no request".to_owned(),
         }),
     ];

@@ -116,7 +116,7 @@ pub async fn ask(exporters: &[Exporter], timeout: Duration) -> Replies {
         let reply = reply.unwrap_or_else(|_| Err(anyhow!("no answer in {timeout:?} (--timeout allows longer)")));
         reply.map_err(|error| Silent { node: exporter.name.clone(), error: format!("{error:#}") })
     };
-    let mut pending = stream::iter(exporters).map(|exporter| ask_one(exporter)).buffer_unordered(AT_ONCE);
+    let mut pending = stream::iter(exporters).map(&ask_one).buffer_unordered(AT_ONCE);
     let mut replies = Replies::default();
     while let Some(reply) = pending.next().await {
         progress.inc(1);

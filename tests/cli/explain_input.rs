@@ -109,6 +109,7 @@ fn each_mistake_is_named() {
     given(example().replace("917Mi", "917MB")).fails_with(&["PodMetrics api-2", "\"917MB\""]);
     given(example().replace("HorizontalPodAutoscaler", "Service"))
         .fails_with(&["no HorizontalPodAutoscaler", "Deployment, PodMetrics, Service"]);
+    run("explain --metric cpu --target 70 --usage 1").fails_with(&["ambiguous", "70%"]);
     run("explain web -f docs/examples/two-pods.yaml").fails_with(&["no HPA named web"]);
     run("explain -f docs/examples/two-pods.yaml --request 512m").fails_with(&["0.512 bytes"]);
     run("explain -f docs/examples/two-pods.yaml --metric cpu --usage 1").fails_with(&["--metric cpu", "memory"]);

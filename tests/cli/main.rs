@@ -1,6 +1,6 @@
 //! Runs the built binary as users do. Tests that need Kubernetes, Prometheus or a browser are in `tests/cluster`.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
+#![expect(clippy::unwrap_used, reason = "helpers fail the test that calls them")]
 
 mod bad_input;
 mod cgroups;

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::amounts::Amounts;
 use super::{Entry, reasons};
-use crate::hpa::evidence::PodRow;
 use crate::hpa::explanation::{Explanation, Line};
 use crate::hpa::levers;
+use crate::hpa::pod_row::PodRow;
 
 pub fn of(entries: &[Entry]) -> Value {
     let entry = |entry: &Entry| match entry {

@@ -11,6 +11,7 @@ use super::units::{bytes, count, names, or_dash, percent, seconds};
 use super::{gap, units};
 use crate::gather::Broken;
 use crate::hpa::console::Console;
+use crate::hpa::decision::Hold;
 use crate::hpa::explanation::Explanation;
 use crate::memory::container::ContainerReport;
 use crate::memory::figures::Part;
@@ -141,8 +142,12 @@ fn draw_console(screen: &mut Screen, console: &Console) {
 fn timeline(explanation: &Explanation) -> Vec<String> {
     let timeline = &explanation.timeline;
     let Some((start, last)) = explanation.decision.replicas.zip(timeline.steps.last()) else { return Vec::new() };
-    let when =
-        |after: i64| if after == 0 { "at the next pass".to_owned() } else { format!("after {}", seconds(after)) };
+    let first = if explanation.decision.holds.contains(&Hold::Window) {
+        "once the window has passed"
+    } else {
+        "at the next pass"
+    };
+    let when = |after: i64| if after == 0 { first.to_owned() } else { format!("after {}", seconds(after)) };
     let steps: Vec<String> =
         timeline.steps.iter().map(|step| format!("{} {}", step.replicas, when(step.after_seconds))).collect();
     let end = match last.replicas {

@@ -5,10 +5,28 @@ use crate::cluster::hpa::{PolicyUnit, Select};
 use crate::hpa::decision::{Hold, Replicas};
 use crate::hpa::explanation::{Explanation, Line};
 use crate::hpa::findings::Finding;
-use crate::report::units::{count, decimal, names, seconds};
+use crate::report::gap;
+use crate::report::units::{count, decimal, names, percent, seconds, whole_percent};
 
 pub fn sentence(explanation: &Explanation) -> String {
-    format!("{}/{} {}.", explanation.situation.hpa.namespace, explanation.situation.hpa.name, verdict(explanation))
+    let hpa = &explanation.situation.hpa;
+    let subject =
+        if hpa.namespace.is_empty() { "This HPA".to_owned() } else { format!("{}/{}", hpa.namespace, hpa.name) };
+    format!("{subject} {}{}.", verdict(explanation), console_aside(explanation).unwrap_or_default())
+}
+
+/// Only if the gap is about the very figure that the verdict rests on.
+fn console_aside(explanation: &Explanation) -> Option<String> {
+    let console = explanation.console.as_ref()?.as_ref().ok()?;
+    let ours = leading(explanation)
+        .filter(|line| line.metric.source.is_memory())?
+        .proposal
+        .ok()?
+        .current
+        .average_utilization?;
+    let is_the_same = whole_percent(console.views.kubelet_wss_request_ratio?).abs_diff(ours.into()) <= 5;
+    let cause = gap::main_cause(&console.containers.iter().collect::<Vec<_>>()).filter(|_| is_the_same)?;
+    Some(format!(" (a console shows {}: {cause})", percent(console.views.rss_limit_ratio?)))
 }
 
 /// A sentence without its subject.
@@ -101,6 +119,7 @@ pub fn hold(explanation: &Explanation, hold: Hold) -> String {
             let [low, high] = [1.0 - tolerance.down, 1.0 + tolerance.up].map(|bound| decimal(bound, 3));
             format!("Tolerance: nothing changes while the value is between {low} and {high} times the target.")
         }
+        Hold::Rounding if current <= 1 => "Rounding up: any usage at all comes to one replica.".to_owned(),
         Hold::Rounding => format!(
             "Rounding up: to drop one of {}, the value must fall to {}/{current} of the target.",
             count(current, "replica"),

@@ -1,11 +1,12 @@
 //! One metric's sum, pod by pod, and the arithmetic that follows from it.
 
 use super::amounts::Amounts;
-use crate::cluster::hpa::Target;
+use crate::cluster::hpa::{Current, Target};
 use crate::hpa::decision::Hold;
-use crate::hpa::evidence::{Evidence, Group, PodRow};
+use crate::hpa::evidence::Evidence;
 use crate::hpa::explanation::Line;
 use crate::hpa::levers;
+use crate::hpa::pod_row::{Group, PodRow};
 use crate::hpa::proposal::Proposal;
 use crate::report::screen::{BOLD, Grid, PLAIN, Screen, WARNING};
 use crate::report::units::{count, decimal, or_dash};
@@ -139,17 +140,14 @@ fn other_target(amounts: Amounts<'_>, proposal: &Proposal) -> Option<String> {
 fn thresholds(line: Line<'_>) -> Option<String> {
     let (amounts, hpa, thresholds) = (Amounts(line.metric), &line.situation.hpa, line.thresholds());
     let replicas = line.proposal.ok()?.tally.replicas;
-    let never = |is_at_end: bool, end: &str| {
-        if is_at_end { format!("never, at {end}") } else { "never, as things are".to_owned() }
+    let describe = |direction: &str, level: Option<Current>, side: &str, end: Option<&str>| match (level, end) {
+        (Some(level), _) => format!("It scales {direction} at {} or {side}.", amounts.level(level)),
+        (None, Some(end)) => format!("It can't scale {direction} from {end}."),
+        (None, None) => format!("As things are, no value scales it {direction}."),
     };
-    let out = thresholds.scale_out.map(|level| format!("at {} or more", amounts.level(level)));
-    let back = thresholds.scale_in.map(|level| format!("at {} or less", amounts.level(level)));
-    Some(format!(
-        "From {} it scales out {}, and in {}.",
-        count(replicas, "replica"),
-        out.unwrap_or_else(|| never(replicas >= hpa.max_replicas, "maxReplicas")),
-        back.unwrap_or_else(|| never(replicas <= hpa.min_replicas, "minReplicas")),
-    ))
+    let out = describe("out", thresholds.scale_out, "more", (replicas >= hpa.max_replicas).then_some("maxReplicas"));
+    let back = describe("in", thresholds.scale_in, "less", (replicas <= hpa.min_replicas).then_some("minReplicas"));
+    Some(format!("{out} {back}"))
 }
 
 fn resting(line: Line<'_>, proposal: &Proposal) -> Option<String> {
