@@ -1,0 +1,24 @@
+# The build image needs cargo, a C compiler and the static C library. The binary needs nothing from the runtime image.
+ARG BUILD_IMAGE=rust:1.95-bookworm
+ARG RUNTIME_IMAGE=scratch
+
+FROM ${BUILD_IMAGE} AS build
+ARG TARGETARCH
+WORKDIR /src
+COPY . .
+# crt-static goes to the last crate alone, because procedural macros can't be built with it.
+# Without touch, cargo would take a cached build for current whenever the sources are older than it.
+RUN --mount=type=cache,id=memgap-${TARGETARCH},target=/src/target \
+    touch src/*.rs && \
+    cargo rustc --locked --profile image --bin memgap -- -C target-feature=+crt-static && \
+    cp target/image/memgap /memgap
+
+FROM ${RUNTIME_IMAGE}
+LABEL org.opencontainers.image.title=memgap org.opencontainers.image.licenses=Apache-2.0
+COPY --from=build /memgap /usr/local/bin/memgap
+COPY LICENSE /usr/share/doc/memgap/LICENSE
+ENV PATH=/usr/local/bin:/usr/bin:/bin
+USER 65534:65534
+EXPOSE 10078
+ENTRYPOINT ["memgap"]
+CMD ["serve"]

@@ -1,0 +1,46 @@
+name: memgap-exporters
+rules:
+  # With scrape annotations the job has another name, and the Service's labels tell which targets are ours.
+  - alert: MemgapExporterDown
+    expr: up{job=~"memgap|memgap-hpa"} == 0 or up{app_kubernetes_io_name="memgap"} == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Prometheus can't scrape a memgap exporter.
+      description: Every scrape of {{ $labels.instance }} in job {{ $labels.job }} has failed, so its alerts can't fire.
+
+  - alert: MemgapExporterAbsent
+    expr: absent(memgap_source_info)
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Prometheus has no data from memgap.
+      description: 0 nodes report memgap's metrics, so none of its memory alerts can fire.
+
+  - alert: MemgapKubeDataStale
+    expr: memgap_kube_stale_seconds > ${staleSeconds}
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: A memgap exporter has lost its watch on the Kubernetes API.
+      description: >-
+        Exporter {{ $labels.instance }} has had no news of {{ $labels.resource }} for {{ $value | humanizeDuration }}.
+        It still reports from the last that it saw.
+
+  - alert: MemgapUnmatchedContainers
+    expr: memgap_unmatched_containers > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Some containers have no memgap metrics.
+      description: On node {{ $labels.node }}, memgap can't match {{ $value }} of the containers with a cgroup.
+
+  - alert: MemgapScrapeErrors
+    expr: round(increase(memgap_scrape_errors_total[10m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A memgap exporter keeps failing to read cgroups.
+      description: >-
+        On node {{ $labels.node }}, memgap had {{ $value }} {{ $labels.reason }} errors in the last 10 minutes.
+        What it couldn't read is left out of its metrics.

@@ -1,0 +1,33 @@
+name: memgap-nodes
+rules:
+  # The pod is in the text and not in a label, so that a change of order doesn't start the alert anew.
+  - alert: MemgapNodeNearEviction
+    expr: |
+      min by (cluster, node) (memgap_node_available_bytes - memgap_node_eviction_threshold_bytes)
+      < ${evictionHeadroomRatio} * max by (cluster, node) (memgap_node_capacity_bytes)
+    for: 2m
+    labels: {severity: warning}
+    annotations:
+      summary: The kubelet is about to evict pods for memory.
+      description: >-
+        Node {{ $labels.node }} has {{ $value | humanize1024 }}B left before the kubelet evicts.
+        {{- with printf "memgap_pod_eviction_rank{cluster=%q,node=%q} == 1" $labels.cluster $labels.node | query }}
+        Pod {{ first . | label "namespace" }}/{{ first . | label "pod" }} goes first.{{ end }}
+
+  # Not for a pod that is never evicted, or whose request as a whole covers its working set.
+  - alert: MemgapWorkingSetWithoutRequest
+    expr: |
+      max by (cluster, namespace, workload_kind, workload, container) (
+        (memgap_container_kubelet_wss_bytes > ${unrequestedBytes} unless memgap_container_request_bytes)
+        and ignoring (container) (
+          memgap_pod_eviction_rank unless memgap_pod_request_bytes >= memgap_pod_kubelet_wss_bytes
+        )
+      )
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A container uses much memory and requests none.
+      description: >-
+        Container {{ $labels.container }} of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }}
+        has a working set of {{ $value | humanize1024 }}B and no memory request. The scheduler leaves no room for it,
+        and its pod is among the first to be evicted.

@@ -1,0 +1,155 @@
+image:
+  # No image is published. The default is the name under which docs/install.md builds one.
+  registry: localhost
+  repository: memgap
+  # The chart's appVersion if empty.
+  tag: ""
+  # As in sha256:... It wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# As in [{name: my-secret}].
+imagePullSecrets: []
+
+# These change the objects' names, but not the label app.kubernetes.io/name, by which the commands find the exporters.
+nameOverride: ""
+fullnameOverride: ""
+# Added to every object and pod.
+commonLabels: {}
+
+log:
+  level: info
+  # text or json.
+  format: text
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65534
+  runAsGroup: 65534
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# The DaemonSet that runs `memgap serve`.
+nodeExporter:
+  # The kubelets' evictionHard memory.available, which the API doesn't show. A quantity or a percentage.
+  evictionThreshold: 100Mi
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 10m
+      memory: 32Mi
+    limits:
+      memory: 64Mi
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+    - operator: Exists
+  # Fargate and virtual nodes have no cgroups to mount.
+  affinity:
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms:
+          - matchExpressions:
+              - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+              - {key: type, operator: NotIn, values: [virtual-kubelet]}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+
+# The Deployment that runs `memgap serve-hpa`.
+hpaExporter:
+  enabled: true
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 10m
+      memory: 64Mi
+    limits:
+      memory: 192Mi
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations: []
+  affinity: {}
+
+# For the Prometheus operator: turn on one of the two monitors.
+serviceMonitor:
+  enabled: false
+  # kube-prometheus-stack by default selects only monitors and rules with the label `release: ITS_RELEASE_NAME`.
+  labels: {}
+  # Prometheus's own if empty.
+  interval: ""
+  scrapeTimeout: ""
+  # 0 is no limit.
+  sampleLimit: 0
+  # Applied after the chart's own.
+  relabelings: []
+  metricRelabelings: []
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: ""
+  scrapeTimeout: ""
+  sampleLimit: 0
+  relabelings: []
+  metricRelabelings: []
+
+# prometheus.io/scrape and prometheus.io/port, on a headless Service for each exporter.
+scrapeAnnotations:
+  enabled: false
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Added to every alert.
+  alertLabels: {}
+  # Where your readers find the runbook. Each alert adds its own anchor.
+  runbookUrl: docs/runbook.md
+  # Changes to single alerts, as in {MemgapOOMKill: {severity: critical, for: 5m}, MemgapViewsDiverge: {enabled: false}}.
+  alerts: {}
+  # A ratio of 1 means 100%.
+  thresholds:
+    # MemgapRequestLimitSkew: limit / request is at least the first, and working set / request is above the second.
+    skewLimitRequestRatio: 4
+    skewUsageRequestRatio: 1
+    # MemgapViewsDiverge: HPA view less console view, in either direction.
+    gapRatio: 0.5
+    # MemgapUnreclaimableNearLimit: unreclaimable memory / limit.
+    unreclaimableLimitRatio: 0.9
+    # MemgapMemoryPressure: the share of time in which some process waits for memory.
+    pressureRatio: 0.1
+    # MemgapNodeNearEviction: memory left before eviction / the node's capacity.
+    evictionHeadroomRatio: 0.05
+    # MemgapWorkingSetWithoutRequest: 256Mi.
+    unrequestedBytes: 268435456
+    # MemgapHPAScaledByCache and MemgapHPAScaledBySkew: RSS counts as low below this share of the HPA's target.
+    hpaRssTargetRatio: 0.75
+    # MemgapKubeDataStale and MemgapHPADataStale.
+    staleSeconds: 300
+
+# One ConfigMap for each dashboard, for Grafana's sidecar.
+dashboards:
+  enabled: false
+  # The release's if empty.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+# Lets only `from` connect to the exporters. `memgap top`, `node` and `explain` come through the API server,
+# so add its addresses as an ipBlock if you use them.
+networkPolicy:
+  enabled: false
+  from:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: monitoring

@@ -1,0 +1,96 @@
+rule_files: [../rules.yaml]
+evaluation_interval: 1m
+tests:
+  - name: an exporter is down, however it was discovered
+    interval: 1m
+    input_series:
+      - {series: 'up{job="memgap",instance="a"}', values: 0x20}
+      - {series: 'up{job="memgap-hpa",instance="b"}', values: 0x20}
+      - {series: 'up{job="annotated",instance="c",app_kubernetes_io_name="memgap"}', values: 0x20}
+      - {series: 'up{job="memgap",instance="healthy"}', values: 1x20}
+      - {series: 'up{job="another",instance="d"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: MemgapExporterDown, eval_time: 9m, exp_alerts: []}
+      - alertname: MemgapExporterDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: memgap, instance: a}
+            exp_annotations:
+              summary: Prometheus can't scrape a memgap exporter.
+              description: Every scrape of a in job memgap has failed, so its alerts can't fire.
+              runbook_url: docs/runbook.md#memgapexporterdown
+          - exp_labels: {severity: warning, job: memgap-hpa, instance: b}
+            exp_annotations:
+              summary: Prometheus can't scrape a memgap exporter.
+              runbook_url: docs/runbook.md#memgapexporterdown
+              description: Every scrape of b in job memgap-hpa has failed, so its alerts can't fire.
+          - exp_labels: {severity: warning, job: annotated, instance: c, app_kubernetes_io_name: memgap}
+            exp_annotations:
+              summary: Prometheus can't scrape a memgap exporter.
+              runbook_url: docs/runbook.md#memgapexporterdown
+              description: Every scrape of c in job annotated has failed, so its alerts can't fire.
+
+  - name: the last node exporter goes away
+    interval: 1m
+    input_series:
+      - {series: 'memgap_source_info{node="a"}', values: 1x19 stale}
+    alert_rule_test:
+      - {alertname: MemgapExporterAbsent, eval_time: 19m, exp_alerts: []}
+      - alertname: MemgapExporterAbsent
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Prometheus has no data from memgap.
+              description: 0 nodes report memgap's metrics, so none of its memory alerts can fire.
+              runbook_url: docs/runbook.md#memgapexporterabsent
+
+  - name: a watch stays down, and another comes back
+    interval: 1m
+    input_series:
+      - {series: 'memgap_kube_stale_seconds{instance="a",resource="pods"}', values: 0+60x10}
+      - {series: 'memgap_kube_stale_seconds{instance="b",resource="pods"}', values: 0+60x4 0x5}
+    alert_rule_test:
+      - {alertname: MemgapKubeDataStale, eval_time: 5m, exp_alerts: []}
+      - alertname: MemgapKubeDataStale
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, resource: pods}
+            exp_annotations:
+              summary: A memgap exporter has lost its watch on the Kubernetes API.
+              description: Exporter a has had no news of pods for 7m 0s. It still reports from the last that it saw.
+              runbook_url: docs/runbook.md#memgapkubedatastale
+
+  - name: containers stay unmatched on one node, and only while they start on another
+    interval: 1m
+    input_series:
+      - {series: 'memgap_unmatched_containers{node="a"}', values: 3x20}
+      - {series: 'memgap_unmatched_containers{node="b"}', values: 2x10 0 1x8}
+    alert_rule_test:
+      - {alertname: MemgapUnmatchedContainers, eval_time: 14m, exp_alerts: []}
+      - alertname: MemgapUnmatchedContainers
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations:
+              summary: Some containers have no memgap metrics.
+              description: On node a, memgap can't match 3 of the containers with a cgroup.
+              runbook_url: docs/runbook.md#memgapunmatchedcontainers
+
+  - name: reads keep failing on one node, and fail once on another
+    interval: 1m
+    input_series:
+      - {series: 'memgap_scrape_errors_total{node="a",reason="read"}', values: 0+2x30}
+      - {series: 'memgap_scrape_errors_total{node="b",reason="read"}', values: 0x11 1x18}
+    alert_rule_test:
+      - {alertname: MemgapScrapeErrors, eval_time: 10m, exp_alerts: []}
+      - alertname: MemgapScrapeErrors
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, reason: read}
+            exp_annotations:
+              summary: A memgap exporter keeps failing to read cgroups.
+              description: >-
+                On node a, memgap had 20 read errors in the last 10 minutes.
+                What it couldn't read is left out of its metrics.
+              runbook_url: docs/runbook.md#memgapscrapeerrors
