@@ -1,20 +1,34 @@
 import pytest
 
-from harness import lab
+from harness import image, lab, memgap
+from harness.api import Api
 
 DRIVERS = {"v2": "systemd", "v1": "cgroupfs"}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def built():
+    """Before any lab starts, since its network has no route to the crates."""
+    memgap.binary()
+
+
 @pytest.fixture(scope="module")
-def control_plane():
-    """A fresh API server, controllers and scheduler, with no node."""
-    with lab.started("api", "control-plane") as cluster:
+def control_plane(request):
+    """A fresh API server, controllers and scheduler, with no node. A module may set CONTROLLER_FLAGS."""
+    flags = getattr(request.module, "CONTROLLER_FLAGS", "")
+    with lab.started("api", "control-plane", LAB_CONTROLLER_FLAGS=flags) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def api(control_plane):
+    return Api(control_plane)
 
 
 @pytest.fixture(scope="session")
 def node(request):
     """A cluster with a real node. Ask for it with `@pytest.mark.parametrize("node", ["v2"], indirect=True)`."""
+    image.archive()
     with lab.started(request.param, request.param, DRIVERS[request.param]) as cluster:
         cluster.cgroup_version = request.param
         yield cluster

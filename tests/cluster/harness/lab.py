@@ -2,15 +2,20 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from signal import SIGKILL
+
+import yaml
 
 REPO = Path(__file__).resolve().parents[3]
 TOOLS = Path(os.environ.get("LAB_TOOLS") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "k8s-lab"))
 NODE = "lab-node"
+POD_OR_NODE = re.compile(r'[{,]resource="(pods|nodes)"')
 os.environ["PATH"] = f"{TOOLS}/k8s/bin:{TOOLS}/deb/usr/bin:{os.environ['PATH']}"
 # conda-forge's Prometheus has Kubernetes discovery; Debian's promtool is the newer one.
 PROMTOOL = TOOLS / "deb/usr/bin/promtool"
@@ -37,6 +42,12 @@ def eventually(check, seconds=60, every=0.5):
         time.sleep(every)
 
 
+def shipped_rules(role):
+    """The rights that deploy/memgap.yaml gives an exporter."""
+    objects = yaml.safe_load_all((REPO / "deploy/memgap.yaml").read_text())
+    return next(each["rules"] for each in objects if (each["kind"], each["metadata"]["name"]) == ("ClusterRole", role))
+
+
 class Lab:
     def __init__(self, name, env):
         self.env = {"LAB_NAME": name, **env}
@@ -55,6 +66,40 @@ class Lab:
 
     def apply(self, *objects):
         self.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+    def signal(self, program, number):
+        """`program` is one that this lab started: apiserver, controllers or scheduler."""
+        os.kill(int((self.state / f"{program}.pid").read_text()), number)
+
+    def api_load(self):
+        """How many watches on pods and nodes are open, and how many requests for them have ended."""
+        lines = [line for line in self.kubectl("get", "--raw", "/metrics").splitlines() if POD_OR_NODE.search(line)]
+        names = ("apiserver_longrunning_requests{", "apiserver_request_total{")
+        return [sum(float(line.split()[-1]) for line in lines if line.startswith(name)) for name in names]
+
+    def kill_apiserver(self):
+        """After a write that no watcher sees, so that the next server's history begins after theirs."""
+        self.kubectl("create", "configmap", f"unseen-{time.time_ns()}")
+        self.signal("apiserver", SIGKILL)
+
+    def expire_watches(self):
+        self.kill_apiserver()
+        self.script("apiserver")
+
+    def account(self, name, *rules):
+        """Makes a service account, or changes its rights. Returns a kubeconfig for it."""
+        rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": name}}
+        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name}
+        subject = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
+        self.apply(
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}},
+            rbac | {"kind": "ClusterRole", "rules": rules},
+            rbac | {"kind": "ClusterRoleBinding", "roleRef": role, "subjects": [subject]},
+        )
+        config = json.loads(self.kubectl("config", "view", "--raw", "-o", "json"))
+        config["users"][0]["user"] = {"token": self.kubectl("create", "token", name).strip()}
+        (self.state / f"{name}.kubeconfig").write_text(json.dumps(config))
+        return self.state / f"{name}.kubeconfig"
 
     def kubelet(self, path):
         return self.kubectl("get", "--raw", f"/api/v1/nodes/{NODE}/proxy/{path}")

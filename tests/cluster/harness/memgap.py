@@ -1,6 +1,7 @@
 """Builds and runs memgap, and reads what it exports."""
 
 import functools
+import json
 import os
 import re
 import subprocess
@@ -24,6 +25,15 @@ def binary():
         return Path(os.environ["MEMGAP_BINARY"])
     run("cargo", "build", "--locked", cwd=REPO)
     return REPO / "target/debug/memgap"
+
+
+def call(*arguments, stdin=""):
+    """Runs a command, whatever its exit status."""
+    return subprocess.run([binary(), *map(str, arguments)], input=stdin, capture_output=True, text=True)
+
+
+def report(*arguments, stdin=""):
+    return json.loads(run(binary(), *arguments, "-o", "json", stdin=stdin))
 
 
 def fetch(url, timeout=30, **headers):
@@ -60,6 +70,7 @@ class Exporter:
     def __init__(self, process, log_file):
         self.process = process
         self.log_file = log_file
+        self.relists = 0
         self.url = "http://" + eventually(self.address, seconds=30, every=0.05)
 
     def address(self):
@@ -78,6 +89,20 @@ class Exporter:
 
     def scrape(self):
         return scrape(self.url)
+
+    def wait_until_listed_again(self):
+        """After `Lab.expire_watches`."""
+        self.relists += 1
+        eventually(lambda: self.log().count("listing again resource=pods") >= self.relists, seconds=300)
+        eventually(
+            lambda: "watching resource=pods" in self.log().rsplit("listing again resource=pods", 1)[1], seconds=300
+        )
+
+    def resident_kib(self, field="VmRSS"):
+        return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
 
 @contextmanager
