@@ -1,5 +1,6 @@
 //! Finds and reads memory cgroups, v1 or v2. Knows nothing of the Kubernetes API.
 
+mod directory;
 pub mod host;
 pub mod locate;
 mod name;

@@ -9,6 +9,9 @@ use rustix::io::Errno;
 use super::stat::{self, Pressure, Stat, Version};
 use super::tree::{Directory, Tree};
 
+/// Four times the longest `memory.stat`. Of `cgroup.procs`, only the start matters.
+const MAX_FILE_BYTES: usize = 8 << 10;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub bytes: u64,
@@ -64,14 +67,14 @@ impl ReadError {
 pub struct Cgroup<'a> {
     tree: &'a Tree,
     path: &'a Path,
-    directory: Directory,
-    buffer: String,
+    directory: Directory<'a>,
+    buffer: [u8; MAX_FILE_BYTES],
 }
 
 impl<'a> Cgroup<'a> {
     pub fn open(tree: &'a Tree, path: &'a Path) -> Result<Self, ReadError> {
         let directory = tree.open(path).map_err(|error| ReadError::from_io(&tree.root.join(path), &error))?;
-        Ok(Self { tree, path, directory, buffer: String::with_capacity(4096) })
+        Ok(Self { tree, path, directory, buffer: [0; MAX_FILE_BYTES] })
     }
 
     /// None if the cgroup is an empty stand-in, as sandboxed runtimes leave on the host.
@@ -144,7 +147,7 @@ impl<'a> Cgroup<'a> {
         self.key(self.by_version("memory.oom_control", "memory.events"), "oom_kill")
     }
 
-    fn key(&mut self, file: &str, key: &str) -> Result<Option<u64>, ReadError> {
+    fn key(&mut self, file: &'static str, key: &str) -> Result<Option<u64>, ReadError> {
         Ok(self.optional(file, |text| stat::keyed(text, [key]))?.and_then(|[value]| value))
     }
 
@@ -152,13 +155,17 @@ impl<'a> Cgroup<'a> {
         if self.tree.version == Version::V1 { v1 } else { v2 }
     }
 
-    fn required<T>(&mut self, file: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, ReadError> {
+    fn required<T>(&mut self, file: &'static str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, ReadError> {
         self.optional(file, parse)?.ok_or(ReadError::Gone)
     }
 
-    fn optional<T>(&mut self, file: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, ReadError> {
+    fn optional<T>(
+        &mut self,
+        file: &'static str,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, ReadError> {
         let read = self.directory.read(file, &mut self.buffer);
-        match read.and_then(|()| parse(&self.buffer).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))) {
+        match read.and_then(|text| parse(text).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))) {
             Ok(value) => Ok(Some(value)),
             // With pressure accounting off, some kernels keep the file and refuse to read it.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => Ok(None),

@@ -1,24 +1,21 @@
 //! The memory hierarchy as directories and files, on disk or built into the binary.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::{Mode, OFlags};
 
+use super::directory::{self, KeptFiles};
 use super::stat::Version;
-
-/// Far above any real file but `cgroup.procs`, of which only the start matters.
-const MAX_FILE_BYTES: u64 = 64 << 10;
 
 pub struct Tree {
     pub version: Version,
     /// The top of the memory hierarchy. Cgroups are named by their path from here.
     pub root: PathBuf,
     pub last_opened: LastOpened,
+    kept: KeptFiles,
     recording: Option<&'static include_dir::Dir<'static>>,
 }
 
@@ -31,14 +28,13 @@ impl LastOpened {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn set(&self, path: PathBuf) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = path;
+    fn set(&self, path: &Path) {
+        path.clone_into(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner));
     }
 }
 
-/// One open cgroup. Reading through one handle means that a path is resolved once, not once per file.
-pub enum Directory {
-    Disk(OwnedFd),
+pub enum Directory<'a> {
+    Disk(directory::Directory<'a>),
     Recorded(&'static include_dir::Dir<'static>),
 }
 
@@ -50,11 +46,23 @@ impl Tree {
                 path.display()
             )
         })?;
-        Ok(Self { version, root, last_opened: LastOpened::default(), recording: None })
+        Ok(Self {
+            version,
+            kept: KeptFiles::for_tree_at(&root),
+            root,
+            last_opened: LastOpened::default(),
+            recording: None,
+        })
     }
 
     pub fn recorded(version: Version, recording: &'static include_dir::Dir<'static>) -> Self {
-        Self { version, root: PathBuf::new(), last_opened: LastOpened::default(), recording: Some(recording) }
+        Self {
+            version,
+            kept: KeptFiles::default(),
+            root: PathBuf::new(),
+            last_opened: LastOpened::default(),
+            recording: Some(recording),
+        }
     }
 
     /// Whether cgroup v2 is mounted too, without the memory controller.
@@ -62,16 +70,17 @@ impl Tree {
         self.version == Version::V1 && self.root.with_file_name("unified").exists()
     }
 
-    pub fn open(&self, cgroup: &Path) -> io::Result<Directory> {
-        match self.recording {
-            Some(top) => recorded(top, cgroup).map(Directory::Recorded),
-            None => {
-                let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-                let path = self.root.join(cgroup);
-                self.last_opened.set(path.clone());
-                Ok(Directory::Disk(rustix::fs::open(path, flags, Mode::empty())?))
-            }
+    pub fn open(&self, cgroup: &Path) -> io::Result<Directory<'_>> {
+        if let Some(top) = self.recording {
+            return recorded(top, cgroup).map(Directory::Recorded);
         }
+        let path = self.root.join(cgroup);
+        self.last_opened.set(&path);
+        Ok(Directory::Disk(self.kept.open(path)))
+    }
+
+    pub fn end_survey(&self) {
+        self.kept.end_survey();
     }
 
     pub fn children(&self, cgroup: &Path) -> io::Result<Vec<String>> {
@@ -85,22 +94,15 @@ impl Tree {
     }
 }
 
-impl Directory {
-    /// Replaces what is in `buffer`.
-    pub fn read(&self, file: &str, buffer: &mut String) -> io::Result<()> {
-        buffer.clear();
-        match self {
-            Self::Disk(directory) => {
-                let file = rustix::fs::openat(directory, file, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
-                File::from(file).take(MAX_FILE_BYTES).read_to_string(buffer)?
+impl Directory<'_> {
+    pub fn read<'a>(&mut self, file: &'static str, buffer: &'a mut [u8]) -> io::Result<&'a str> {
+        let length = match self {
+            Self::Disk(directory) => directory.read(file, buffer)?,
+            Self::Recorded(directory) => {
+                directory.get_file(directory.path().join(file)).ok_or(ErrorKind::NotFound)?.contents().read(buffer)?
             }
-            Self::Recorded(directory) => directory
-                .get_file(directory.path().join(file))
-                .ok_or(ErrorKind::NotFound)?
-                .contents()
-                .read_to_string(buffer)?,
         };
-        Ok(())
+        str::from_utf8(&buffer[..length]).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
     }
 }
 

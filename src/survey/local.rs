@@ -47,6 +47,7 @@ impl Surveyor {
             (None, Objects::None) => self.host(),
             (None, _) => self.blank.clone(),
         };
+        self.tree.end_survey();
         Survey { report, errors: self.errors.drain(..).filter(|error| *error != ReadError::Gone).collect() }
     }
 

@@ -48,12 +48,12 @@ def exporter_url(node, namespace="memgap"):
     return f"http://{exporters(node, namespace)[0]['status']['podIP']}:10078"
 
 
-def kubelet_figures(node):
-    """The kubelet's memory figures for the idle containers, by pod and container."""
+def kubelet_figures(node, namespace="shop"):
+    """The kubelet's memory figures by pod and container. The pods in shop are idle."""
     pods = json.loads(node.kubelet("stats/summary?only_cpu_and_memory=true"))["pods"]
     return {
         (pod["podRef"]["name"], container["name"]): container["memory"]
         for pod in pods
-        if pod["podRef"]["namespace"] == "shop"
+        if pod["podRef"]["namespace"] == namespace
         for container in pod["containers"]
     }
