@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-/// With at most six files each, that leaves room under a limit of 1,024 descriptors, and pins about 2 MB in the kernel.
-const MAX_KEPT_CGROUPS: usize = 80;
+/// With at most nine files each, that leaves room under a limit of 1,024 descriptors.
+const MAX_KEPT_CGROUPS: usize = 64;
 const CGROUP_FILESYSTEMS: [u64; 2] = [0x27_e0eb, 0x6367_7270];
 
 type Files = Vec<(&'static str, File)>;

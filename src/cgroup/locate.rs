@@ -46,7 +46,7 @@ impl Locations {
         self.paths.retain(|id, _| wanted.contains(id.as_str()));
         let mut errors = Vec::new();
 
-        // Breadth first, and never into a container: what a workload nests in its own cgroup costs nothing.
+        // Breadth first, and never into a pod's container: what a workload nests in its own cgroup costs nothing.
         let mut queue = VecDeque::from([(PathBuf::new(), 0)]);
         while self.paths.len() < wanted.len() {
             let Some((parent, depth)) = queue.pop_front() else { break };
@@ -55,7 +55,11 @@ impl Locations {
                 errors.push(ReadError::from_io(&tree.root.join(&parent), &error));
                 Vec::new()
             });
-            for child in children {
+            // Outside pods, a container is entered only on the way to a node that runs in it.
+            let in_container = parent.file_name().and_then(|name| name::container_id(name.to_str()?)).is_some();
+            for child in
+                children.into_iter().filter(|child| !in_container || child.contains("kube") || child == "docker")
+            {
                 let path = parent.join(&child);
                 if let Some(id) = name::container_id(&child).filter(|id| wanted.contains(id)) {
                     self.paths.entry(id.to_owned()).or_insert(path);

@@ -12,6 +12,7 @@ use crate::cluster::node::Node;
 use crate::cluster::watch;
 use crate::report::doctor::{self, Check, Status};
 use crate::report::screen::{Screen, print_json};
+use crate::survey::objects::no_such_node;
 
 #[derive(clap::Args)]
 #[command(
@@ -80,10 +81,7 @@ async fn access(api: &Api, node: &str) -> Vec<Check> {
     record("list", &nodes, listed.map(drop));
     record("watch", &nodes, watch::try_once(api, &nodes).await);
     if is_unknown {
-        checks.push(Check::problem(
-            format!("the cluster has no node {node}"),
-            "Give --node-name as `kubectl get nodes` spells it.",
-        ));
+        checks.push(Check::problem(no_such_node(node), "The manifests set it from the field spec.nodeName."));
     }
     checks
 }

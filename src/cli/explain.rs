@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::flags::{Cluster, Controller, Exporters, Format, Output, Scope, WrongUsage};
-use super::source::Files;
+use super::source::{Files, survey_aloud};
 use super::suppose::Suppose;
 use crate::cluster::api::Api;
 use crate::cluster::files::Documents;
-use crate::cluster::hpa::Hpa;
+use crate::cluster::meta::Labels;
 use crate::cluster::selector::Selector;
 use crate::gather::live::{Live, server_version};
 use crate::gather::{self, Broken, Gathered};
@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         complain("note", &format!("{} The HPA is an example.", gap::RECORDING_NOTE));
     }
     let broken: Vec<&Broken> = entries.iter().filter_map(|entry| entry.as_ref().err()).collect();
-    for Broken { namespace, name, error } in &broken {
+    for Broken { namespace, name, error, .. } in &broken {
         complain(
             "error",
             &if namespace.is_empty() { error.clone() } else { format!("HPA {namespace}/{name}: {error}") },
@@ -113,14 +113,14 @@ impl Args {
         self.scope.all_namespaces && self.name.is_none()
     }
 
-    fn wants(&self, hpa: &Hpa) -> bool {
-        self.name().is_none_or(|name| name == hpa.name)
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&hpa.labels))
+    fn wants(&self, name: &str, labels: &Labels) -> bool {
+        self.name().is_none_or(|wanted| wanted == name)
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(labels))
     }
 
     async fn read_files(&self, documents: &Documents) -> Result<Input> {
         let (nodes, lack) = if self.files.name_cgroups() {
-            let report = self.files.surveyor(documents, None, Threshold::Bytes(0))?.survey().report;
+            let report = survey_aloud(&mut self.files.surveyor(documents, None, Threshold::DEFAULT)?);
             (vec![report], "none of its pods has a cgroup there".to_owned())
         } else if self.exporters.are_named() {
             self.ask_exporters(None, None).await
@@ -129,11 +129,9 @@ impl Args {
         };
         let (settings, namespace) = (self.controller.settings(None), self.scope.namespace(None));
         let mut hpas = gather::files::gather(documents, namespace, &nodes, settings.version)?;
-        hpas.retain(|hpa| {
-            hpa.as_ref().map_or_else(
-                |broken| self.name().is_none_or(|name| name == broken.name),
-                |found| self.wants(&found.hpa),
-            )
+        hpas.retain(|hpa| match hpa {
+            Ok(Situation { hpa, .. }) => self.wants(&hpa.name, &hpa.labels),
+            Err(broken) => self.wants(&broken.name, &broken.labels),
         });
         if hpas.is_empty() {
             bail!("{} in the input", self.none_found(namespace));
@@ -145,7 +143,9 @@ impl Args {
         let api = self.cluster.connect().await?;
         let settings = self.controller.settings(server_version(&api).await);
         let namespace = self.scope.namespace(Some(&api));
-        let hpas = Live::new(api.clone(), settings.version).gather(namespace, |hpa| self.wants(hpa)).await?;
+        let hpas = Live::new(api.clone(), settings.version)
+            .gather(namespace, |hpa| self.wants(&hpa.name, &hpa.labels))
+            .await?;
         match self.name {
             Some(_) if hpas.is_empty() => bail!("{}: `memgap explain -A` lists all", self.none_found(namespace)),
             None if hpas.is_empty() => complain("note", &self.none_found(namespace)),
@@ -199,25 +199,18 @@ impl Args {
             containers.iter().filter(|container| is_counted(&container.container)).cloned().collect()
         });
         if let Some(what_if) = self.suppose.what_if(measured.is_some()) {
-            let broken = |error| Broken { namespace: hpa.namespace.clone(), name: hpa.name.clone(), error };
-            situation = what_if.apply(situation, settings.version).map_err(broken)?;
-            if console.is_some() && !self.suppose.gives_rss() {
-                situation
-                    .assumptions
-                    .push("The console's view is of the pods as they are, without the what-if flags.".to_owned());
-            }
+            situation = what_if.apply(situation, settings.version).map_err(|error| Broken::of(&hpa, error))?;
+            let scope =
+                if console.is_some() && !self.suppose.gives_rss() { ", but not the console's view" } else { "" };
+            let note = format!("The what-if flags replace what the input and the HPA's status say{scope}.");
+            situation.assumptions.extend((!hpa.namespace.is_empty()).then_some(note));
         }
         if self.suppose.gives_rss() {
             console = console::compare(&situation, &settings, |row| self.suppose.container(row).into_iter().collect());
         }
-        let has_rows = |index: usize| {
-            situation
-                .evidence
-                .get(index)
-                .is_some_and(|evidence| evidence.as_ref().is_ok_and(|known| !known.rows().is_empty()))
-        };
-        let lack =
-            |index| if has_rows(index) { lack.to_owned() } else { "it needs each pod's usage and request".to_owned() };
+        let is_per_pod =
+            |index: usize| matches!(situation.evidence.get(index), Some(Ok(known)) if known.average_usage().is_some());
+        let lack = |index| if is_per_pod(index) { lack } else { "it needs each pod's usage or request" }.to_owned();
         let console = memory_metric(&situation).map(|index| console.ok_or_else(|| lack(index)));
         Ok(Explanation::new(situation, settings, console))
     }

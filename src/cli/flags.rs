@@ -96,7 +96,7 @@ pub struct Exporters {
     #[arg(long, value_name = "NAMESPACE")]
     exporter_namespace: Option<String>,
     /// How long to wait for each exporter
-    #[arg(long, visible_alias = "request-timeout", value_name = "DURATION", default_value = "10s", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration)]
     timeout: Duration,
 }
 

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
+use clap::{ArgGroup, ValueEnum};
 
 use super::flags::{Exporters, Format, Output, WrongUsage};
-use super::source::{Follow, Source};
+use super::source::{Follow, Source, survey_aloud};
 use crate::cluster::api::{Query, Resource};
 use crate::cluster::files::Documents;
 use crate::cluster::node::Node;
 use crate::cluster::pod::Pod;
 use crate::cluster::quantity::Quantity;
-use crate::memory::node::NodeReport;
+use crate::memory::node::{NodeReport, RECORDING};
 use crate::memory::provider::Provider;
 use crate::memory::room::Room;
 use crate::report::gap;
@@ -21,6 +21,7 @@ use crate::report::node::{self, NodeView};
 use crate::report::screen::{Screen, complain, print_json};
 
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("origin").args(["urls", "files"]))]
 pub struct Args {
     /// The node. The default is all
     name: Option<String>,
@@ -55,7 +56,7 @@ enum Service {
 
 pub async fn run(args: Args) -> Result<()> {
     let nodes = match args.provider.zip(args.capacity) {
-        Some((service, capacity)) => vec![estimate(service, capacity, args.max_pods)?],
+        Some((service, capacity)) => vec![estimate(&args, service, capacity)?],
         None => look(&args).await?,
     };
     let request = args.fit.map(Quantity::bytes);
@@ -66,14 +67,14 @@ pub async fn run(args: Args) -> Result<()> {
         (format, _) => node::draw(&mut screen, &nodes, request, format == Format::Wide),
     }
     screen.print()?;
-    if args.source.files.demo {
+    if nodes.iter().any(|node| node.measured.as_ref().is_ok_and(|report| report.source == RECORDING)) {
         complain("note", gap::RECORDING_NOTE);
     }
     Ok(())
 }
 
-fn estimate(service: Service, capacity: Quantity, max_pods: Option<u32>) -> Result<NodeView> {
-    let (name, provider) = match (service, max_pods) {
+fn estimate(args: &Args, service: Service, capacity: Quantity) -> Result<NodeView> {
+    let (name, provider) = match (service, args.max_pods) {
         (Service::Gke, _) => ("GKE", Provider::Gke),
         (Service::Eks, Some(max_pods)) => ("EKS", Provider::Eks { max_pods }),
         (Service::Aks, Some(max_pods)) => ("AKS", Provider::Aks { max_pods }),
@@ -81,16 +82,15 @@ fn estimate(service: Service, capacity: Quantity, max_pods: Option<u32>) -> Resu
             bail!(WrongUsage("EKS and AKS reserve memory for each pod that a node may run: give --max-pods".to_owned()))
         }
     };
-    let room = provider.empty_node(capacity.bytes());
+    let room = provider.empty_node(capacity.bytes(), args.source.threshold());
     Ok(NodeView { name: format!("a new {name} node"), room, measured: Err("it is an estimate".to_owned()) })
 }
 
 async fn look(args: &Args) -> Result<Vec<NodeView>> {
-    let name = args.name.as_deref().map(|name| name.trim_start_matches("node/"));
-    let of_report =
-        |report: NodeReport| NodeView { name: report.node.clone(), room: report.room, measured: Ok(report) };
+    let in_files_only = args.source.node_name().filter(|_| args.source.files.are_given() && !args.source.files.demo);
+    let name = args.name.as_deref().map(|name| name.trim_start_matches("node/")).or(in_files_only);
     let mut nodes = if let Some(documents) = args.source.files.documents()? {
-        in_files(args, &documents, name.or(args.source.node_name()))?
+        in_files(args, &documents, name)?
     } else if args.exporters.are_named() && !args.source.cluster.is_named() {
         let replies = args.exporters.ask(None, None).await?;
         if let Some(silent) = replies.silent.first().filter(|_| replies.reports.is_empty()) {
@@ -100,12 +100,22 @@ async fn look(args: &Args) -> Result<Vec<NodeView>> {
             .silent
             .iter()
             .for_each(|silent| complain("warning", &format!("{} is left out: {}", silent.node, silent.error)));
-        replies.reports.into_iter().map(of_report).collect()
+        let is_a_node = |report: &NodeReport| report.room.requested_bytes.is_some();
+        ensure!(
+            replies.reports.iter().all(is_a_node),
+            "that exporter is not on a Kubernetes node: `memgap top` shows what it has"
+        );
+        replies.reports.into_iter().map(NodeView::from).collect()
     } else if args.source.node_name().is_some_and(|here| name.is_none_or(|name| name == here)) {
-        vec![of_report(args.source.surveyor(Follow::Once).await?.survey().report)]
+        vec![survey_aloud(&mut args.source.surveyor(Follow::Once).await?).into()]
     } else {
         in_cluster(args, name).await?
     };
+    let signals =
+        nodes.iter_mut().filter_map(|node| node.measured.as_mut().ok()).flat_map(|report| &mut report.signals);
+    for (signal, threshold) in signals.filter_map(|signal| Some((signal, args.source.eviction_threshold?))) {
+        signal.threshold_bytes = threshold.bytes_of(signal.capacity_bytes);
+    }
     nodes.retain(|node| name.is_none_or(|name| name == node.name));
     ensure!(
         !nodes.is_empty(),
@@ -116,14 +126,17 @@ async fn look(args: &Args) -> Result<Vec<NodeView>> {
 }
 
 fn in_files(args: &Args, documents: &Documents, name: Option<&str>) -> Result<Vec<NodeView>> {
-    let lack = "it needs the node's cgroups, so add --path.cgroup";
-    let mut nodes = rooms(&documents.parse_all::<Node>("Node")?, documents.parse_all("Pod")?, lack);
+    let advice = "save them with `kubectl get nodes,pods -A -o json`";
+    let pods = documents.parse_all("Pod")?;
+    ensure!(!pods.is_empty(), "there is no Pod in the input, so what is requested is unknown: {advice}");
+    let mut nodes =
+        rooms(&documents.parse_all::<Node>("Node")?, pods, "it needs the node's cgroups, so add --path.cgroup");
     if args.source.files.name_cgroups() {
-        let report = args.source.surveyor_of(documents, name)?.survey().report;
+        let report = survey_aloud(&mut args.source.surveyor_of(documents, name)?);
         nodes.retain(|node| node.name != report.node);
-        nodes.insert(0, NodeView { name: report.node.clone(), room: report.room, measured: Ok(report) });
+        nodes.insert(0, report.into());
     }
-    ensure!(!nodes.is_empty(), "there is no Node in the input: save it with `kubectl get nodes,pods -A -o json`");
+    ensure!(!nodes.is_empty(), "there is no Node in the input: {advice}");
     Ok(nodes)
 }
 

@@ -10,7 +10,8 @@ use crate::cgroup::tree::Tree;
 use crate::cluster::api::runs_in_a_pod;
 use crate::cluster::files::Documents;
 use crate::memory::eviction::Threshold;
-use crate::memory::node::RECORDING;
+use crate::memory::node::{NodeReport, RECORDING};
+use crate::report::screen::complain;
 use crate::survey::demo;
 use crate::survey::local::Surveyor;
 use crate::survey::objects::Objects;
@@ -36,14 +37,13 @@ pub struct Source {
     /// This node's name: its pods come from the Kubernetes API. With files, the node to take from them
     #[arg(long, env = "NODE_NAME", value_name = "NAME", help_heading = "Source")]
     node_name: Option<String>,
-    /// The kubelet's hard eviction threshold for memory.available, which the API hides: a quantity or a percentage
-    #[arg(long, env = "MEMGAP_EVICTION_THRESHOLD", value_name = "AMOUNT", default_value = DEFAULT_THRESHOLD, help_heading = "Source")]
-    eviction_threshold: Threshold,
+    /// The kubelet's hard eviction threshold for memory.available, which the API hides: a quantity or
+    /// a percentage. The default is 100Mi, or what an exporter was given
+    #[arg(long, env = "MEMGAP_EVICTION_THRESHOLD", value_name = "AMOUNT", help_heading = "Source")]
+    pub eviction_threshold: Option<Threshold>,
     #[command(flatten)]
     pub cluster: Cluster,
 }
-
-const DEFAULT_THRESHOLD: &str = "100Mi";
 
 #[derive(Clone, Copy)]
 pub enum Follow {
@@ -87,13 +87,17 @@ impl Source {
         self.node_name.as_deref().filter(|name| !name.is_empty())
     }
 
+    pub fn threshold(&self) -> Threshold {
+        self.eviction_threshold.unwrap_or(Threshold::DEFAULT)
+    }
+
     /// Whether the flags ask for one node's cgroups to be read here.
     pub fn is_local(&self) -> bool {
         self.files.are_given() || self.files.name_cgroups() || self.node_name().is_some()
     }
 
     pub fn surveyor_of(&self, documents: &Documents, node: Option<&str>) -> Result<Surveyor> {
-        self.files.surveyor(documents, node, self.eviction_threshold)
+        self.files.surveyor(documents, node, self.threshold())
     }
 
     pub async fn surveyor(&self, follow: Follow) -> Result<Surveyor> {
@@ -113,13 +117,24 @@ impl Source {
                     "a cluster is named but no node: give --node-name, so that its pods can be matched with these cgroups"
                 );
             }
-            return Ok(Surveyor::new(String::new(), "host", Objects::None, tree, self.eviction_threshold));
+            return Ok(Surveyor::new(String::new(), "host", Objects::None, tree, self.threshold()));
         };
         let api = self.cluster.connect().await?;
         let objects = match follow {
             Follow::Watch => Objects::watch(&api, node),
-            Follow::Once => Objects::list(&api, node).await?,
+            Follow::Once => {
+                let (objects, failure) = Objects::list(&api, node).await?;
+                failure.inspect(|error| complain("warning", &error.message));
+                objects
+            }
         };
-        Ok(Surveyor::new(node.to_owned(), "kubernetes", objects, tree, self.eviction_threshold))
+        Ok(Surveyor::new(node.to_owned(), "kubernetes", objects, tree, self.threshold()))
     }
+}
+
+/// For a command, which has no metric to count errors in.
+pub fn survey_aloud(surveyor: &mut Surveyor) -> NodeReport {
+    let survey = surveyor.survey();
+    survey.errors.iter().for_each(|error| complain("warning", &error.to_string()));
+    survey.report
 }

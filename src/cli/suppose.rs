@@ -18,7 +18,7 @@ const SUPPOSED_MAX_REPLICAS: i32 = 100;
 #[derive(Args)]
 #[command(next_help_heading = "What if")]
 pub struct Suppose {
-    /// The metric that the flags below are about. The default is memory, or else the HPA's first
+    /// The metric that the flags below are about, as in cpu or memory/CONTAINER. The default is memory, or else the HPA's first
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
     /// Its target: a percentage of the request such as 70%, or an amount
@@ -42,7 +42,7 @@ pub struct Suppose {
     /// The HPA's maxReplicas
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(i32).range(1..))]
     max_replicas: Option<i32>,
-    /// Each pod's RSS, for the console's view. Without --usage, the usage is this and --active-cache
+    /// Each pod's RSS, for the console's view. Where no usage is known, it is this and --active-cache
     #[arg(long, value_name = "QUANTITY", value_parser = Quantity::parse_memory)]
     rss: Option<Quantity>,
     /// Each pod's active page cache
@@ -54,25 +54,18 @@ pub struct Suppose {
 }
 
 impl Suppose {
-    /// `has_usage` says whether the HPA's own memory figures are known. None if no flag changes anything.
+    /// `has_usage` says whether the HPA's own memory figures are known. None if there is no such flag.
     pub fn what_if(&self, has_usage: bool) -> Option<WhatIf> {
         let mut usage = self.usage.clone();
-        if let Some(rss) = self.rss.filter(|_| usage.is_empty() && (!has_usage || self.active_cache.is_some())) {
+        if let Some(rss) = self.rss.filter(|_| usage.is_empty() && !has_usage && self.status.is_none()) {
             usage.push(Quantity::binary(rss.milli() + self.active_cache.map_or(0, Quantity::milli)));
         }
         let Self { target, request, status, replicas, min_replicas, max_replicas, .. } = *self;
-        let changes_a_count = [status, replicas, min_replicas, max_replicas].iter().any(Option::is_some);
-        let changes = changes_a_count || target.is_some() || request.is_some() || !usage.is_empty();
-        changes.then(|| WhatIf {
-            metric: self.metric.clone(),
-            target,
-            request,
-            usage,
-            status,
-            replicas,
-            min_replicas,
-            max_replicas,
-        })
+        let (metric, is_about_memory) = (self.metric.clone(), self.gives_rss());
+        let has_a_count = [replicas, min_replicas, max_replicas].iter().any(Option::is_some);
+        (has_a_count || self.gives_a_load() || target.is_some() || request.is_some() || metric.is_some()).then_some(
+            WhatIf { metric, target, request, usage, status, is_about_memory, replicas, min_replicas, max_replicas },
+        )
     }
 
     /// Whether the flags give a usage, or a percentage, to go with a target.
@@ -98,6 +91,7 @@ impl Suppose {
         let scale = Scale { replicas: 1, status_replicas: 1, selector: None };
         let mut situation = select(vec![(Arc::new(hpa), Ok(scale))], &[], None).pop()?;
         situation.evidence.push(Err("give --usage".to_owned()));
+        situation.lacks_input = true;
         let defaults =
             format!("Where no flag says otherwise: 1 replica, at most {SUPPOSED_MAX_REPLICAS}, and no `behavior`.");
         situation.assumptions.push(defaults);

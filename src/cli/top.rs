@@ -5,10 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use clap::ArgGroup;
 use serde_json::json;
 
 use super::flags::{Exporters, Format, Output, Scope, interval};
-use super::source::{Follow, Source};
+use super::source::{Follow, Source, survey_aloud};
 use crate::cluster::api::{Api, Query, Resource};
 use crate::cluster::node::Node;
 use crate::cluster::selector::Selector;
@@ -25,6 +26,7 @@ const CLEAR_SCREEN: &[u8] = b"\x1b[H\x1b[2J";
 #[command(
     after_help = "With a kubeconfig it asks the exporters of the whole cluster. Without one it reads this machine."
 )]
+#[command(group = ArgGroup::new("origin").args(["urls", "files"]))]
 pub struct Args {
     /// One row for each container, or sums for each pod or workload
     #[arg(long, default_value = "container")]
@@ -87,7 +89,10 @@ pub async fn run(args: Args) -> Result<()> {
         }
         tokio::time::sleep(args.interval).await;
         if matches!(&origin, Origin::Here(surveyor) if surveyor.blank.source == "kubernetes") {
-            origin = Origin::Here(Box::new(args.source.surveyor(Follow::Once).await?));
+            match args.source.surveyor(Follow::Once).await {
+                Ok(surveyor) => origin = Origin::Here(Box::new(surveyor)),
+                Err(error) => complain("warning", &format!("showing the last known pods: {}", super::causes(&error))),
+            }
         }
     }
 }
@@ -95,11 +100,7 @@ pub async fn run(args: Args) -> Result<()> {
 impl Origin {
     async fn read(&mut self, args: &Args) -> Result<Replies> {
         let replies = match self {
-            Self::Here(surveyor) => {
-                let survey = surveyor.survey();
-                survey.errors.iter().for_each(|error| complain("warning", &error.to_string()));
-                Replies { reports: vec![survey.report], silent: Vec::new() }
-            }
+            Self::Here(surveyor) => Replies { reports: vec![survey_aloud(surveyor)], silent: Vec::new() },
             Self::Named => args.exporters.ask(None, None).await?,
             Self::Cluster(api) => args.exporters.ask(Some(api), nodes(api, args.node.as_deref()).await).await?,
         };
@@ -122,20 +123,23 @@ async fn nodes(api: &Api, only: Option<&str>) -> Option<BTreeSet<String>> {
 fn show(args: &Args, origin: &Origin, replies: &Replies) -> io::Result<()> {
     let namespace = args.scope.namespace(if let Origin::Cluster(api) = origin { Some(api) } else { None });
     let reports = replies.reports.iter().filter(|report| args.node.as_ref().is_none_or(|node| *node == report.node));
-    let placed =
-        reports.flat_map(|report| report.containers().map(|(pod, container)| (report.node.as_str(), pod, container)));
-    let is_wanted = |(_, pod, _): &Placed<'_>| {
+    let placed = reports.flat_map(|report| report.pods.iter().map(|pod| (report.node.as_str(), pod)));
+    let is_wanted = |(_, pod): &Placed<'_>| {
         namespace.is_none_or(|namespace| namespace == pod.namespace)
             && args.selector.as_ref().is_none_or(|selector| selector.matches(&pod.labels))
     };
-    let containers: Vec<Placed<'_>> = placed.filter(is_wanted).collect();
-    let rows = top::rows(&containers, args.by, args.sort_by);
+    let pods: Vec<Placed<'_>> = placed.filter(is_wanted).collect();
+    let rows = top::rows(&pods, args.by, args.sort_by);
 
     if args.output.format == Format::Json {
         print_json(&json!({"rows": rows, "silentNodes": replies.silent}))?;
     } else if rows.is_empty() {
-        let place = namespace.map(|namespace| format!(" in namespace {namespace}; -A shows all")).unwrap_or_default();
-        complain("note", &format!("no containers found{place}"));
+        let filters = [
+            namespace.map(|namespace| format!(" in namespace {namespace}")),
+            args.node.as_ref().map(|node| format!(" on node {node}")),
+            args.selector.as_ref().map(|selector| format!(" with the labels {selector}")),
+        ];
+        complain("note", &format!("no containers found{}", filters.into_iter().flatten().collect::<String>()));
     } else {
         let mut screen = Screen::default();
         top::draw(&mut screen, &rows, args.by, args.output.format == Format::Wide);
@@ -144,7 +148,7 @@ fn show(args: &Args, origin: &Origin, replies: &Replies) -> io::Result<()> {
     if replies.reports.iter().any(|report| report.source == RECORDING) {
         complain("note", gap::RECORDING_NOTE);
     }
-    gap::absences(containers.iter().map(|&(_, pod, container)| (pod, container)))
+    gap::absences(pods.iter().flat_map(|&(_, pod)| pod.containers.iter().map(move |container| (pod, container))))
         .iter()
         .for_each(|text| complain("warning", text));
     replies

@@ -58,6 +58,11 @@ impl Quantity {
         (self.nanos / scale) as f64 * (1.0 / (NANO / scale) as f64)
     }
 
+    /// Whether it was written in Ki, Mi or the like.
+    pub fn is_binary(self) -> bool {
+        self.binary
+    }
+
     pub fn bytes(self) -> u64 {
         milli_to_bytes(self.milli())
     }

@@ -21,7 +21,7 @@ pub struct Scalable {
     key: Key,
     resource_version: String,
     pub replicas: Option<i32>,
-    status_replicas: Option<i32>,
+    pub status_replicas: Option<i32>,
     pub selector: Option<Selector>,
 }
 

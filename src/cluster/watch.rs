@@ -52,6 +52,15 @@ impl<T: Object> Watched<T> {
         Some(self.state().objects.as_ref()?.values().cloned().collect())
     }
 
+    pub async fn first_list(&self) -> Vec<Arc<T>> {
+        loop {
+            match self.objects() {
+                Some(objects) => return objects,
+                None => sleep(Duration::from_millis(250)).await,
+            }
+        }
+    }
+
     pub fn is_listed(&self) -> bool {
         self.state().objects.is_some()
     }

@@ -59,11 +59,7 @@ impl Live {
     }
 
     async fn gather_namespace(&self, hpas: &[Arc<Hpa>], wanted: &impl Fn(&Hpa) -> bool) -> Vec<Gathered> {
-        let broken = |hpa: &Hpa, error: &ApiError| Broken {
-            namespace: hpa.namespace.clone(),
-            name: hpa.name.clone(),
-            error: error.to_string(),
-        };
+        let broken = |hpa: &Hpa, error: &ApiError| Broken::of(hpa, error.to_string());
         let query = Query::all(Resource::pods()).within(hpas.first().map(|hpa| hpa.namespace.as_str()));
         let pods = match self.api.list::<Arc<Pod>>(&query).await {
             Ok((pods, _)) => pods,

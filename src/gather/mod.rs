@@ -7,6 +7,8 @@ pub mod watcher;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::cluster::hpa::Hpa;
+use crate::cluster::meta::Labels;
 use crate::cluster::pod::Pod;
 use crate::cluster::usage::PodMetrics;
 use crate::hpa::situation::Situation;
@@ -15,7 +17,14 @@ use crate::hpa::situation::Situation;
 pub struct Broken {
     pub namespace: String,
     pub name: String,
+    pub labels: Labels,
     pub error: String,
+}
+
+impl Broken {
+    pub fn of(hpa: &Hpa, error: String) -> Self {
+        Self { namespace: hpa.namespace.clone(), name: hpa.name.clone(), labels: hpa.labels.clone(), error }
+    }
 }
 
 pub type Gathered = Result<Situation, Broken>;

@@ -78,8 +78,10 @@ impl Watcher {
 
     /// Never returns. `settings_for` is given the server's version, which an upgrade can change.
     pub async fn run(&self, interval: Duration, settings_for: impl Fn(Option<Version>) -> Settings) {
-        while !(self.hpas.is_listed() && self.pods.is_listed() && self.workloads.iter().all(Watched::is_listed)) {
-            tokio::time::sleep(Duration::from_millis(250)).await;
+        self.hpas.first_list().await;
+        self.pods.first_list().await;
+        for workloads in &self.workloads {
+            workloads.first_list().await;
         }
         let mut ticks = tokio::time::interval(interval);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);

@@ -31,7 +31,12 @@ pub fn compare(
     containers_of: impl Fn(&PodRow) -> Vec<ContainerReport>,
 ) -> Option<Console> {
     let index = memory_metric(situation)?;
-    let rows = situation.evidence.get(index)?.as_ref().ok()?.rows();
+    let rows = match situation.evidence.get(index)?.as_ref().ok()? {
+        status @ Evidence::Percentage { pods, average, .. } => {
+            &[PodRow::alike(*pods, (*average)?, status.average_request())]
+        }
+        evidence => evidence.rows(),
+    };
     let seen = |row: &PodRow| {
         let mut containers = if row.group == Group::Ready { containers_of(row) } else { Vec::new() };
         containers.retain(|container| container.memory.is_some());

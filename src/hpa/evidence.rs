@@ -86,7 +86,8 @@ impl Evidence {
             (_, true) => Self::Pods(vec![PodRow::alike(replicas, average?, Err(NO_REQUEST.to_owned()))]),
             // v2beta1 writes a value of 0 beside an average.
             (Target::AverageValue(_), false) => {
-                let total = average.map(|average| average * i128::from(replicas)).or(value.map(|value| value.milli()));
+                let total =
+                    average.map(|average| total_behind(average, replicas.into())).or(value.map(|value| value.milli()));
                 Self::Total { value: total?, ready_pods: replicas }
             }
             (Target::Value(_), false) => Self::Total { value: value?.milli(), ready_pods: replicas },
@@ -110,6 +111,19 @@ impl Evidence {
             ..PodRow::supposed(name.to_owned(), 1, sample.value, Ok(0))
         }));
         Ok(Self::Pods(rows))
+    }
+
+    /// A percentage becomes pods if their request gives that very percentage. Otherwise it stays what it is.
+    pub fn with_declared_request(self, request: Option<i128>) -> Self {
+        let (&Self::Percentage { pods, utilization, average }, Some(request @ 1..)) = (&self, request) else {
+            return self;
+        };
+        let usage = average.unwrap_or((i128::from(utilization) * request + 99) / 100);
+        if 100 * usage / request == utilization.into() {
+            Self::Pods(vec![PodRow::alike(pods, usage, Ok(request))])
+        } else {
+            self
+        }
     }
 
     pub fn rows(&self) -> &[PodRow] {
@@ -161,6 +175,13 @@ impl Evidence {
         let weighted = ready.filter_map(|row| Some((amount(row)? * i128::from(row.copies), i128::from(row.copies))));
         weighted.reduce(|sum, row| (sum.0 + row.0, sum.1 + row.1))
     }
+}
+
+/// The status rounds an average up, so 334m for each of 3 is a total of 1 and not of 1002m.
+fn total_behind(average: i128, replicas: i128) -> i128 {
+    let highest = average * replicas;
+    let whole = highest - highest.rem_euclid(1000);
+    if whole > highest - replicas { whole } else { highest }
 }
 
 pub fn no_values(source: &Source) -> String {

@@ -1,13 +1,14 @@
 //! The things in a workload that bend an HPA's figure, each by name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::evidence::Evidence;
-use super::pod_row::Group;
-use super::settings::Settings;
+use super::pod_row::{self, Group, counted_containers};
+use super::settings::{Settings, Version};
 use super::situation::Situation;
-use crate::cluster::hpa::{Metric, Target};
-use crate::cluster::pod::Pod;
+use crate::cluster::hpa::{Condition, Metric, Source, Target};
+use crate::cluster::pod::{Container, Pod};
 use crate::cluster::quantity::Quantity;
 
 /// Percentage points between a pod's figure and its main container's that are worth a mention.
@@ -40,6 +41,10 @@ pub enum Finding {
         slip: String,
     },
     OwnToleranceIgnored,
+    NoSuchContainer(String),
+    UnknownFields(Vec<String>),
+    /// What the controller itself says is wrong.
+    Reported(Condition),
 }
 
 pub fn find(situation: &Situation, settings: &Settings) -> Vec<Finding> {
@@ -48,10 +53,16 @@ pub fn find(situation: &Situation, settings: &Settings) -> Vec<Finding> {
     if !situation.rivals.is_empty() {
         findings.push(Finding::Rivals(situation.rivals.clone()));
     }
+    findings.extend(hpa.status.as_ref().and_then(|status| status.trouble.clone()).map(Finding::Reported));
     for (metric, evidence) in hpa.metrics.iter().zip(&situation.evidence) {
-        if let (Some(Target::Utilization(_)), Ok(evidence)) = (metric.target, evidence) {
-            findings.extend(without_request(metric, evidence));
-            findings.extend(dilution(metric, evidence));
+        let lacks = |pod: &Arc<Pod>| counted_containers(pod, &metric.source, settings.version).next().is_none();
+        let is_absent = situation.specs().next().is_some() && situation.specs().all(lacks);
+        findings.extend(
+            metric.source.container().filter(|_| is_absent).map(|name| Finding::NoSuchContainer(name.to_owned())),
+        );
+        if matches!(metric.target, Some(Target::Utilization(_))) {
+            findings.extend(without_request(situation, &metric.source, settings.version));
+            findings.extend(evidence.as_ref().ok().and_then(|evidence| dilution(metric, evidence)));
         }
     }
 
@@ -76,17 +87,22 @@ pub fn find(situation: &Situation, settings: &Settings) -> Vec<Finding> {
     if own_tolerance.is_some() && !settings.own_tolerance {
         findings.push(Finding::OwnToleranceIgnored);
     }
+    if !hpa.unknown_fields.is_empty() {
+        findings.push(Finding::UnknownFields(hpa.unknown_fields.clone()));
+    }
     findings
 }
 
-fn without_request(metric: &Metric, evidence: &Evidence) -> impl Iterator<Item = Finding> {
+fn without_request(situation: &Situation, source: &Source, version: Version) -> impl Iterator<Item = Finding> {
     let mut pods_by_container: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for row in evidence.rows().iter().filter(|row| row.request.is_err()) {
-        for container in row.containers.iter().filter(|container| container.is_in_spec && container.request.is_none()) {
-            pods_by_container.entry(container.name.clone()).or_default().push(row.name.clone());
+    for pod in situation.specs().filter(|pod| pod_row::request(pod, source, version).is_err()) {
+        let lacks =
+            |container: &&Container| source.resource().is_some_and(|wanted| container.requests.milli(wanted).is_none());
+        for container in counted_containers(pod, source, version).filter(lacks) {
+            pods_by_container.entry(container.name.clone()).or_default().push(pod.name.clone());
         }
     }
-    let resource = metric.source.name().to_owned();
+    let resource = source.name().to_owned();
     pods_by_container.into_iter().map(move |(container, pods)| Finding::NoRequest {
         resource: resource.clone(),
         container,

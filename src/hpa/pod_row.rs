@@ -30,8 +30,6 @@ pub struct ContainerRow {
     pub name: String,
     pub usage: Option<i128>,
     pub request: Option<i128>,
-    /// False for one whose usage counts and whose request doesn't, such as an ephemeral one.
-    pub is_in_spec: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -107,7 +105,11 @@ fn is_starting(pod: &Pod, metrics: Option<&PodMetrics>, now: Option<Timestamp>) 
     is_unready && ready.since.duration_since(start) < INITIAL_READINESS_DELAY
 }
 
-fn counted_containers<'a>(pod: &'a Pod, source: &'a Source, version: Version) -> impl Iterator<Item = &'a Container> {
+pub fn counted_containers<'a>(
+    pod: &'a Pod,
+    source: &'a Source,
+    version: Version,
+) -> impl Iterator<Item = &'a Container> {
     pod.containers.iter().filter(move |container| {
         let counts =
             container.role == Role::Regular || container.role == Role::Sidecar && version >= Version::COUNTS_SIDECARS;
@@ -135,13 +137,13 @@ pub fn request(pod: &Pod, source: &Source, version: Version) -> Result<i128, Str
     counted.map(|container| container.requests.milli(resource).ok_or_else(|| missing(container))).sum()
 }
 
+/// Those whose request counts, and then any other that has usage, such as an ephemeral one.
 fn containers(pod: &Pod, metrics: Option<&PodMetrics>, source: &Source, version: Version) -> Vec<ContainerRow> {
     let Some(resource) = source.resource() else { return Vec::new() };
     let row = |each: &Container| ContainerRow {
         name: each.name.clone(),
         usage: None,
         request: each.requests.milli(resource),
-        is_in_spec: true,
     };
     let mut rows: Vec<ContainerRow> = counted_containers(pod, source, version).map(row).collect();
     for measured in metrics.iter().flat_map(|metrics| &metrics.containers) {
@@ -149,7 +151,7 @@ fn containers(pod: &Pod, metrics: Option<&PodMetrics>, source: &Source, version:
         match rows.iter_mut().find(|row| row.name == measured.name) {
             Some(row) => row.usage = usage,
             None if source.container().is_none() => {
-                rows.push(ContainerRow { name: measured.name.clone(), usage, request: None, is_in_spec: false })
+                rows.push(ContainerRow { name: measured.name.clone(), usage, request: None })
             }
             None => {}
         }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::evidence::Evidence;
-use crate::cluster::hpa::Hpa;
+use super::pod_row;
+use super::settings::Version;
+use crate::cluster::hpa::{Hpa, Source};
 use crate::cluster::pod::Pod;
 use crate::cluster::scale::Scale;
 
@@ -23,8 +25,22 @@ pub struct Situation {
     pub evidence: Vec<Result<Evidence, String>>,
     /// What stands in for input that is missing, in words.
     pub assumptions: Vec<String>,
+    /// Whether files lack the target or a metric's values, so that a failed pass says nothing of the real HPA.
+    pub lacks_input: bool,
     /// None if the input tells no time.
     pub now: Option<Timestamp>,
+}
+
+impl Situation {
+    /// The real pods, or for want of them the template.
+    pub fn specs(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.pods.iter().chain(self.template.iter().filter(|_| self.pods.is_empty()))
+    }
+
+    /// What a pod's spec requests. None if there is no spec to look at.
+    pub fn declared_request(&self, source: &Source, version: Version) -> Option<Result<i128, String>> {
+        self.specs().next().map(|pod| pod_row::request(pod, source, version))
+    }
 }
 
 /// An HPA with its target's scale, or the reason why there is none.
@@ -77,6 +93,7 @@ pub fn select(hpas: Vec<Scaled>, pods: &[Arc<Pod>], now: Option<Timestamp>) -> V
             rivals: rivals.into_iter().filter(|&name| name != hpa.name).map(str::to_owned).collect(),
             evidence: Vec::new(),
             assumptions: Vec::new(),
+            lacks_input: false,
             now,
         }
     };

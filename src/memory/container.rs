@@ -34,7 +34,8 @@ impl ContainerReport {
     pub fn new(name: &str, request: Option<u64>, limit: Option<u64>, memory: Result<Figures, Absence>) -> Self {
         let mut report = Self {
             container: name.to_owned(),
-            request_bytes: request,
+            // Nothing can be divided by 0, and to the kubelet it is the same as none.
+            request_bytes: request.filter(|&bytes| bytes > 0),
             limit_bytes: limit,
             memory: memory.ok(),
             absence: memory.err(),

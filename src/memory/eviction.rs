@@ -20,13 +20,15 @@ pub struct Standing {
     pub above_request_bytes: Option<i64>,
 }
 
+pub fn is_exempt(pod: &Pod) -> bool {
+    pod.is_static || pod.priority >= LOWEST_CRITICAL_PRIORITY || pod.is_finished()
+}
+
 impl Standing {
-    /// Unranked until `rank` has seen all pods. None for a pod that is never evicted.
-    pub fn of(pod: &Pod, wss: Option<u64>, request: Option<u64>) -> Option<Self> {
+    /// Unranked until `rank` has seen all pods.
+    pub fn of(wss: Option<u64>, request: Option<u64>) -> Self {
         let signed = |bytes: u64| i64::try_from(bytes).unwrap_or(i64::MAX);
-        let above_request_bytes = wss.map(|wss| signed(wss) - signed(request.unwrap_or(0)));
-        let is_exempt = pod.is_static || pod.priority >= LOWEST_CRITICAL_PRIORITY || pod.is_finished();
-        (!is_exempt).then_some(Self { rank: 0, above_request_bytes })
+        Self { rank: 0, above_request_bytes: wss.map(|wss| signed(wss) - signed(request.unwrap_or(0))) }
     }
 }
 
@@ -48,6 +50,19 @@ pub enum Threshold {
     Percent(f64),
 }
 
+impl Threshold {
+    /// The kubelet's own default.
+    pub const DEFAULT: Self = Self::Bytes(100 << 20);
+
+    pub fn bytes_of(self, capacity: u64) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            // The kubelet holds a percentage as a 32-bit float.
+            Self::Percent(percent) => (capacity as f64 * f64::from(percent as f32 / 100.0)) as u64,
+        }
+    }
+}
+
 impl FromStr for Threshold {
     type Err = String;
 
@@ -64,18 +79,19 @@ impl FromStr for Threshold {
 #[serde(rename_all = "camelCase")]
 pub struct Signal {
     pub signal: String,
+    pub capacity_bytes: u64,
     pub available_bytes: u64,
     pub threshold_bytes: u64,
 }
 
 impl Signal {
     pub fn new(name: &str, capacity: u64, wss: u64, threshold: Threshold) -> Self {
-        let threshold_bytes = match threshold {
-            Threshold::Bytes(bytes) => bytes,
-            // The kubelet holds a percentage as a 32-bit float.
-            Threshold::Percent(percent) => (capacity as f64 * f64::from(percent as f32 / 100.0)) as u64,
-        };
-        Self { signal: name.to_owned(), available_bytes: capacity.saturating_sub(wss), threshold_bytes }
+        Self {
+            signal: name.to_owned(),
+            capacity_bytes: capacity,
+            available_bytes: capacity.saturating_sub(wss),
+            threshold_bytes: threshold.bytes_of(capacity),
+        }
     }
 
     /// None once the signal has fired.

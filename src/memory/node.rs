@@ -23,6 +23,8 @@ pub struct NodeReport {
     pub pods: Vec<PodReport>,
 }
 
+pub const MACHINE_SIGNAL: &str = "memory.available";
+pub const PODS_SIGNAL: &str = "allocatableMemory.available";
 pub const RECORDING: &str = "recording";
 
 impl NodeReport {
@@ -30,12 +32,8 @@ impl NodeReport {
     pub fn with_eviction(mut self, root: Option<Usage>, kubepods: Option<GroupReading>, threshold: Threshold) -> Self {
         self.kubelet_wss_bytes = root.as_ref().map(kubelet_wss);
         let signals = [
-            ("memory.available", self.room.capacity_bytes, self.kubelet_wss_bytes),
-            (
-                "allocatableMemory.available",
-                kubepods.and_then(|all| all.limit),
-                kubepods.map(|all| kubelet_wss(&all.usage)),
-            ),
+            (MACHINE_SIGNAL, self.room.capacity_bytes, self.kubelet_wss_bytes),
+            (PODS_SIGNAL, kubepods.and_then(|all| all.limit), kubepods.map(|all| kubelet_wss(&all.usage))),
         ];
         let known =
             signals.into_iter().filter_map(|(name, capacity, wss)| Some(Signal::new(name, capacity?, wss?, threshold)));

@@ -27,7 +27,11 @@ pub struct PodReport {
     pub request_bytes: Option<u64>,
     pub unowned_bytes: Option<u64>,
     pub oom_kills: Option<u64>,
+    /// Whether the request is set on the pod as a whole, and not summed from its containers.
+    pub has_pod_level_request: bool,
     pub eviction: Option<eviction::Standing>,
+    /// It can be evicted, but its place in the order is unknown because its cgroup can't be read.
+    pub is_unranked: bool,
     pub containers: Vec<ContainerReport>,
 }
 
@@ -60,6 +64,7 @@ impl PodReport {
             PodCgroup::Unreadable | PodCgroup::Read { .. } => wss.map(Some),
         };
         let request_bytes = requests::eviction_bytes(pod).filter(|_| !pod.is_finished());
+        let is_evictable = !eviction::is_exempt(pod);
         Self {
             namespace: pod.namespace.clone(),
             pod: pod.name.clone(),
@@ -72,8 +77,21 @@ impl PodReport {
             request_bytes,
             unowned_bytes: wss.zip(owned_inside).map(|(all, owned)| all.saturating_sub(owned)),
             oom_kills,
-            eviction: kubelet_sees.and_then(|wss| eviction::Standing::of(pod, wss, request_bytes)),
+            has_pod_level_request: pod.pod_level.is_some() && request_bytes.is_some(),
+            eviction: kubelet_sees.filter(|_| is_evictable).map(|wss| eviction::Standing::of(wss, request_bytes)),
+            is_unranked: is_evictable && kubelet_sees.is_none(),
             containers,
         }
+    }
+
+    /// The measured containers, ready to be summed: sizes that are set on the pod go to the first, and 0 to the others.
+    pub fn summands(&self) -> Vec<ContainerReport> {
+        let mut containers: Vec<_> = self.containers.iter().filter(|each| each.memory.is_some()).cloned().collect();
+        for (index, container) in containers.iter_mut().enumerate().filter(|_| self.has_pod_level_request) {
+            let share = |whole: u64| if index == 0 { whole } else { 0 };
+            (container.request_bytes, container.limit_bytes) =
+                (self.request_bytes.map(share), self.limit_bytes.map(share));
+        }
+        containers
     }
 }

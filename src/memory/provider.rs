@@ -1,10 +1,10 @@
 //! What managed Kubernetes services keep back on a node, by their published formulas.
 
+use super::eviction::Threshold;
 use super::room::Room;
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
-const HARD_EVICTION: u64 = 100 * MIB;
 /// The size of each tier, and the percentage that is reserved of it.
 const GKE_TIERS: [(u64, u64); 5] = [(4 * GIB, 25), (4 * GIB, 20), (8 * GIB, 10), (112 * GIB, 6), (u64::MAX, 2)];
 
@@ -17,8 +17,8 @@ pub enum Provider {
 
 impl Provider {
     /// At best: real capacity is below the nominal size, and the provider's own pods request some of the rest.
-    pub fn empty_node(self, capacity: u64) -> Room {
-        let allocatable = capacity.saturating_sub(self.reserved(capacity) + HARD_EVICTION);
+    pub fn empty_node(self, capacity: u64, threshold: Threshold) -> Room {
+        let allocatable = capacity.saturating_sub(self.reserved(capacity)).saturating_sub(threshold.bytes_of(capacity));
         Room { capacity_bytes: Some(capacity), allocatable_bytes: Some(allocatable), ..Room::default() }
     }
 
@@ -56,7 +56,7 @@ mod tests {
             (Provider::Aks { max_pods: 30 }, 8192, 7442),
             (Provider::Aks { max_pods: 110 }, 4096, 2972),
         ] {
-            let room = provider.empty_node(capacity_mib * MIB);
+            let room = provider.empty_node(capacity_mib * MIB, Threshold::DEFAULT);
             assert_eq!(room.allocatable_bytes.unwrap() / MIB, allocatable_mib, "{provider:?} {capacity_mib}");
         }
     }

@@ -11,7 +11,7 @@ use super::units::count;
 use crate::cgroup::stat::Version;
 use crate::memory::container::Absence;
 use crate::memory::figures::Figures;
-use crate::memory::node::RECORDING;
+use crate::memory::node::{MACHINE_SIGNAL, PODS_SIGNAL, RECORDING};
 use crate::survey::local::{Survey, Surveyor};
 
 #[derive(Serialize)]
@@ -60,8 +60,9 @@ pub fn examine(surveyor: &Surveyor, survey: &Survey) -> Vec<Check> {
 
     let running = report.containers().filter(|(_, container)| container.absence != Some(Absence::NotRunning)).count();
     let figures: Vec<Figures> = report.containers().filter_map(|(_, container)| container.memory).collect();
-    let matched = format!("{} of {} matched with a cgroup", figures.len(), count(running as u64, "running container"));
-    if figures.is_empty() && running > 0 {
+    let found = running - report.unmatched().count();
+    let matched = format!("{found} of {} matched with a cgroup", count(running as u64, "running container"));
+    if found == 0 && running > 0 {
         let fix = "Point --path.cgroup at the host's /sys/fs/cgroup, mounted with a hostPath, and check that --node-name \
                    is this node. A container's own /sys/fs/cgroup shows only itself.";
         checks.push(Check::problem(matched, fix));
@@ -76,6 +77,12 @@ pub fn examine(surveyor: &Surveyor, survey: &Survey) -> Vec<Check> {
     }
     let fix = "The files should be the kernel's own and readable by all. Look for an SELinux or AppArmor denial.";
     checks.extend(survey.errors.iter().map(|error| Check::problem(error.to_string(), fix)));
+    let lacks_signal = |name: &str| {
+        found > 0 && report.room.capacity_bytes.is_some() && report.signals.iter().all(|each| each.signal != name)
+    };
+    let fix = "It needs memory.stat in the root cgroup, and the limit of the cgroup kubepods.";
+    let lacking = [MACHINE_SIGNAL, PODS_SIGNAL].into_iter().filter(|name| lacks_signal(name));
+    checks.extend(lacking.map(|name| Check::note(format!("there is no figure for the eviction signal {name}"), fix)));
     checks.extend(kernel_features(&figures, tree.version));
     checks
 }
@@ -109,7 +116,12 @@ fn layout(surveyor: &Surveyor) -> Vec<Check> {
 fn kernel_features(figures: &[Figures], version: Version) -> impl Iterator<Item = Check> {
     type Feature = (&'static str, fn(&Figures) -> bool, &'static str);
     let pressure_fix = if version == Version::V1 { "It needs cgroup v2." } else { "Boot with psi=1." };
-    let features: [Feature; 6] = [
+    let features: [Feature; 7] = [
+        (
+            "inactive file pages",
+            |figures| figures.inactive_file_bytes.is_some(),
+            "Like the kubelet, memgap then takes all usage for the working set.",
+        ),
         ("memory pressure", |figures| figures.pressure_waiting_seconds.is_some(), pressure_fix),
         ("peak usage", |figures| figures.peak_bytes.is_some(), "On cgroup v2 it needs Linux 5.19."),
         ("swap", |figures| figures.swap_bytes.is_some(), "It needs swap accounting (swapaccount=1)."),
@@ -121,7 +133,7 @@ fn kernel_features(figures: &[Figures], version: Version) -> impl Iterator<Item 
         ),
         ("kernel memory", |figures| figures.non_rss_bytes.kernel.is_some(), "Boot without cgroup.memory=nokmem."),
     ];
-    let absent = features.into_iter().filter(move |(_, has, _)| !figures.is_empty() && !figures.iter().any(has));
+    let absent = features.into_iter().filter(move |(_, has, _)| !figures.iter().all(has));
     absent.map(|(name, _, fix)| {
         Check::note(format!("this kernel gives no figure for {name}, so its series are absent"), fix)
     })

@@ -55,6 +55,13 @@ fn notable_cause(views: &Views) -> Option<Cause> {
 pub fn main_cause(containers: &[&ContainerReport]) -> Option<String> {
     let views = Views::of(containers);
     Some(match notable_cause(&views)? {
+        // Then the two views are of different containers, and no ratio of limit to request explains it.
+        Cause::Skew if containers.iter().any(|each| each.limit_bytes.is_none()) => {
+            "a container has no limit".to_owned()
+        }
+        Cause::Skew if containers.iter().any(|each| each.request_bytes.is_none()) => {
+            "a container has no request".to_owned()
+        }
         Cause::Skew => skew(&views),
         Cause::NonRss(part) => part_with_size(containers, part),
     })
@@ -72,10 +79,13 @@ fn part_with_size(containers: &[&ContainerReport], part: Part) -> String {
     format!("{} of {}", bytes(part_bytes(containers, part).unwrap_or(0).unsigned_abs()), part_name(part))
 }
 
-pub fn sentence(containers: &[&ContainerReport]) -> String {
-    let views = Views::of(containers);
+pub fn sentence(pod: &PodReport, container: &ContainerReport) -> String {
+    let (containers, views) = (&[container], container.views);
     let wss = bytes(total(containers, |container| Some(container.memory?.kubelet_wss_bytes)).unwrap_or(0));
     match notable_cause(&views) {
+        _ if container.request_bytes.is_none() && pod.has_pod_level_request => {
+            format!("It uses {wss}. The request is set on its pod.")
+        }
         _ if views.kubelet_wss_request_ratio.is_none() => {
             format!("It uses {wss}, with no request to divide by.")
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::screen::{Grid, PLAIN, Screen, WARNING};
-use super::units::{bytes, count, names, or_dash};
+use super::units::{bytes, bytes_at_least, count, names, or_dash};
 use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::memory::room::{Fit, Room};
@@ -13,6 +13,26 @@ pub struct NodeView {
     pub room: Room,
     /// The cgroups' figures, or why there are none.
     pub measured: Result<NodeReport, String>,
+}
+
+impl From<NodeReport> for NodeView {
+    fn from(report: NodeReport) -> Self {
+        Self { name: report.node.clone(), room: report.room, measured: Ok(report) }
+    }
+}
+
+impl NodeView {
+    /// Why the eviction order is unknown, or incomplete.
+    fn order_fault(&self) -> Option<String> {
+        self.measured.as_ref().map_or_else(|error| Some(error.clone()), unranked)
+    }
+}
+
+pub fn unranked(report: &NodeReport) -> Option<String> {
+    let pods: Vec<String> =
+        report.pods.iter().filter(|pod| pod.is_unranked).map(|pod| format!("{}/{}", pod.namespace, pod.pod)).collect();
+    (!pods.is_empty())
+        .then(|| format!("there are no figures for {}, which may go sooner than any that is listed", names(&pods)))
 }
 
 pub fn eviction_reason(pod: &PodReport) -> String {
@@ -63,7 +83,7 @@ pub fn json(nodes: &[NodeView], request: Option<u64>) -> Value {
             "fit": request.and_then(|request| node.room.fit(request)),
             "signals": measured.map_or(&[][..], |report| &report.signals),
             "evictionOrder": measured.iter().flat_map(|report| report.eviction_order()).map(evicted).collect::<Value>(),
-            "evictionOrderError": node.measured.as_ref().err(),
+            "evictionOrderError": node.order_fault(),
         })
     };
     json!({"nodes": nodes.iter().map(entry).collect::<Value>()})
@@ -88,7 +108,7 @@ pub fn draw_estimate(screen: &mut Screen, node: &NodeView, request: Option<u64>)
         let (size, name) = (bytes(fit.request_bytes), &node.name);
         screen.heading(&match fit.short_by_bytes {
             0 => format!("{size} may fit on {name}, if its DaemonSet pods leave room."),
-            short_by => format!("{size} does not fit on {name}: it misses by at least {}.", shortfall(short_by)),
+            short_by => format!("{size} does not fit on {name}: it misses by at least {}.", bytes_at_least(short_by)),
         });
         screen.gap();
     }
@@ -97,12 +117,6 @@ pub fn draw_estimate(screen: &mut Screen, node: &NodeView, request: Option<u64>)
     let caveat = "That is at best. A machine has less memory than its nominal size, and DaemonSet pods request some of \
                   the rest. Once a node exists, `memgap node` has the real figures.";
     screen.paragraph("", caveat);
-}
-
-/// Rounded up, so that a request made smaller by this much does fit.
-fn shortfall(short_by: u64) -> String {
-    let unit = if short_by < 1 << 20 { 1 << 10 } else { 1 << 20 };
-    format!("{}{}", short_by.div_ceil(unit), if short_by < 1 << 20 { "Ki" } else { "Mi" })
 }
 
 fn draw_verdict(screen: &mut Screen, nodes: &[NodeView], request: u64) {
@@ -123,7 +137,7 @@ fn draw_verdict(screen: &mut Screen, nodes: &[NodeView], request: u64) {
         }
         None => format!("{size} fits on no node that takes pods."),
         Some((node, fit)) => {
-            format!("{size} does not fit: it misses by {} on {}.", shortfall(fit.short_by_bytes), node.name)
+            format!("{size} does not fit: it misses by {} on {}.", bytes_at_least(fit.short_by_bytes), node.name)
         }
     });
     if !cordoned.is_empty() {
@@ -139,7 +153,7 @@ fn draw_verdict(screen: &mut Screen, nodes: &[NodeView], request: u64) {
             &if fit.fits_new_node {
                 format!("{new_node}, so it would fit there, and a cluster autoscaler can add one.")
             } else {
-                let short = shortfall(fit.new_node_short_by_bytes);
+                let short = bytes_at_least(fit.new_node_short_by_bytes);
                 format!("{new_node}, which is {short} too little. That is why a cluster autoscaler won't add one.")
             },
         );
@@ -179,8 +193,9 @@ fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<u64>) {
             room.requested_bytes,
             room.largest_request_bytes(),
         ];
-        let answer =
-            |short_by: u64| if short_by == 0 { "yes".to_owned() } else { format!("no, by {}", shortfall(short_by)) };
+        let answer = |short_by: u64| {
+            if short_by == 0 { "yes".to_owned() } else { format!("no, by {}", bytes_at_least(short_by)) }
+        };
         let fit = request.map(|request| {
             let fit = room.fit(request);
             [
@@ -200,11 +215,15 @@ fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<u64>) {
         );
     }
     screen.grid("", &grid);
-    let silent: Vec<&NodeView> = nodes.iter().filter(|node| node.measured.is_err()).collect();
-    if let Some(Err(error)) = silent.first().map(|node| &node.measured) {
+    let faulty: Vec<(&String, String)> =
+        nodes.iter().filter_map(|node| Some((&node.name, node.order_fault()?))).collect();
+    if let Some((first, fault)) = faulty.first() {
+        let all: Vec<String> = faulty.iter().map(|(name, _)| (*name).clone()).collect();
         screen.gap();
-        let silent: Vec<String> = silent.iter().map(|node| node.name.clone()).collect();
-        screen.paragraph("", &format!("No eviction order for {}: {error}.", names(&silent)));
+        screen.paragraph(
+            "",
+            &format!("The eviction order is unknown or incomplete for {}. On {first}, {fault}.", names(&all)),
+        );
     }
 }
 
@@ -216,6 +235,9 @@ fn draw_order(screen: &mut Screen, node: &NodeView) {
     };
     if let Some(headroom) = headroom(report) {
         screen.paragraph("", &headroom);
+    }
+    if let Some(fault) = unranked(report) {
+        screen.line(WARNING, &format!("Incomplete: {fault}."));
     }
     let mut grid = Grid::new(&[">#", "NAMESPACE", "POD", ">WORKING-SET", "REASON"]);
     for (pod, rank) in report.eviction_order().into_iter().zip(1..) {

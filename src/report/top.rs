@@ -32,8 +32,8 @@ pub enum SortKey {
     Name,
 }
 
-/// A container with its node and its pod.
-pub type Placed<'a> = (&'a str, &'a PodReport, &'a ContainerReport);
+/// A pod with its node.
+pub type Placed<'a> = (&'a str, &'a PodReport);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,10 +47,11 @@ pub struct Row<'a> {
     request_bytes: Option<u64>,
     limit_bytes: Option<u64>,
     non_rss_bytes: BTreeMap<&'static str, i64>,
+    unreclaimable_bytes: Option<u64>,
     #[serde(flatten)]
     views: Views,
     #[serde(skip)]
-    containers: Vec<&'a ContainerReport>,
+    cause: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -63,18 +64,23 @@ struct Name<'a> {
     container: Option<&'a str>,
 }
 
-pub fn rows<'a>(containers: &[Placed<'a>], level: Level, sort: SortKey) -> Vec<Row<'a>> {
-    let mut groups: BTreeMap<(Name<'a>, &str), Vec<Placed<'a>>> = BTreeMap::new();
-    for &(node, pod, container) in containers.iter().filter(|(.., container)| container.memory.is_some()) {
-        let name = Name {
-            namespace: &pod.namespace,
-            workload: &pod.workload,
-            workload_kind: &pod.workload_kind,
-            pod: (level != Level::Workload).then_some(&pod.pod),
-            // With no cluster there are no pods to sum by.
-            container: (level == Level::Container || pod.pod.is_empty()).then_some(&container.container),
-        };
-        groups.entry((name, if name.pod.is_some() { node } else { "" })).or_default().push((node, pod, container));
+pub fn rows<'a>(pods: &[Placed<'a>], level: Level, sort: SortKey) -> Vec<Row<'a>> {
+    let mut groups: BTreeMap<(Name<'a>, &str), Vec<(Placed<'a>, ContainerReport)>> = BTreeMap::new();
+    for &(node, pod) in pods {
+        // With no cluster there are no pods to sum by.
+        let is_summed = level != Level::Container && !pod.pod.is_empty();
+        let measured = pod.containers.iter().filter(|container| container.memory.is_some());
+        for (container, summand) in measured.zip(pod.summands()) {
+            let name = Name {
+                namespace: &pod.namespace,
+                workload: &pod.workload,
+                workload_kind: &pod.workload_kind,
+                pod: (level != Level::Workload).then_some(&pod.pod),
+                container: (!is_summed).then_some(&container.container),
+            };
+            let members = groups.entry((name, if name.pod.is_some() { node } else { "" })).or_default();
+            members.push(((node, pod), if is_summed { summand } else { container.clone() }));
+        }
     }
     let mut rows: Vec<Row<'a>> = groups.into_iter().map(|((name, _), members)| Row::of(name, &members)).collect();
     rows.sort_by(|a, b| descending(a.figure(sort), b.figure(sort)));
@@ -82,11 +88,17 @@ pub fn rows<'a>(containers: &[Placed<'a>], level: Level, sort: SortKey) -> Vec<R
 }
 
 impl<'a> Row<'a> {
-    fn of(name: Name<'a>, members: &[Placed<'a>]) -> Self {
-        let containers: Vec<&ContainerReport> = members.iter().map(|&(.., container)| container).collect();
+    fn of(name: Name<'a>, members: &[(Placed<'a>, ContainerReport)]) -> Self {
+        let containers: Vec<&ContainerReport> = members.iter().map(|(_, container)| container).collect();
+        let views = Views::of(&containers);
+        let cause = match views.kubelet_wss_request_ratio {
+            Some(_) => or_dash(gap::main_cause(&containers), |cause| cause),
+            None if members.iter().any(|((_, pod), _)| pod.has_pod_level_request) => "request is on the pod".to_owned(),
+            None => "no request".to_owned(),
+        };
         Self {
             name,
-            nodes: members.iter().map(|&(node, ..)| node).filter(|node| !node.is_empty()).collect(),
+            nodes: members.iter().map(|&((node, _), _)| node).filter(|node| !node.is_empty()).collect(),
             rss_bytes: total(&containers, |each| each.memory?.rss_bytes),
             wss_bytes: total(&containers, |each| each.memory?.wss_bytes),
             kubelet_wss_bytes: total(&containers, |each| Some(each.memory?.kubelet_wss_bytes)),
@@ -96,8 +108,9 @@ impl<'a> Row<'a> {
                 .iter()
                 .filter_map(|&part| Some((part.label(), gap::part_bytes(&containers, part)?)))
                 .collect(),
-            views: Views::of(&containers),
-            containers,
+            unreclaimable_bytes: total(&containers, |each| each.memory?.unreclaimable_bytes),
+            views,
+            cause,
         }
     }
 
@@ -142,15 +155,12 @@ pub fn draw(screen: &mut Screen, rows: &[Row<'_>], level: Level, wide: bool) {
         (">SHMEM", wide, |row| row.part(Part::Shmem)),
         (">KERNEL", wide, |row| row.part(Part::Kernel)),
         (">LAZY-FREE", wide, |row| row.part(Part::LazyFree)),
-        (">UNRECLAIMABLE", wide, |row| or_dash(total(&row.containers, |each| each.memory?.unreclaimable_bytes), bytes)),
+        (">UNRECLAIMABLE", wide, |row| or_dash(row.unreclaimable_bytes, bytes)),
         ("NODE", wide && has_pods, |row| match row.nodes.first() {
             Some(node) if row.nodes.len() == 1 => (*node).to_owned(),
             _ => format!("{} nodes", row.nodes.len()),
         }),
-        ("MAIN CAUSE", true, |row| match row.views.kubelet_wss_request_ratio {
-            Some(_) => or_dash(gap::main_cause(&row.containers), |cause| cause),
-            None => "no request".to_owned(),
-        }),
+        ("MAIN CAUSE", true, |row| row.cause.clone()),
     ];
     let shown = || columns.iter().filter(|(_, is_shown, _)| *is_shown);
     let mut grid = Grid::new(&shown().map(|(title, ..)| *title).collect::<Vec<_>>());

@@ -2,9 +2,18 @@
 
 use std::cmp::Ordering;
 
-/// In the units of a manifest, and short: `146Mi`, `4.1Mi`, `1.5Gi`.
+/// In the units of a manifest, and short: `146Mi`, `4.1Mi`, `1.5Gi`. Cut, as by `kubectl top`: what fits must fit.
 pub fn bytes(bytes: u64) -> String {
-    let (unit, shift) = match bytes {
+    shortened(bytes, |amount, unit| amount / unit)
+}
+
+/// The same rounded up, for an amount that must be enough.
+pub fn bytes_at_least(bytes: u64) -> String {
+    shortened(bytes, u128::div_ceil)
+}
+
+fn shortened(bytes: u64, divide: fn(u128, u128) -> u128) -> String {
+    let (suffix, shift) = match bytes {
         ..1024 => return format!("{bytes}{}", if bytes == 0 { "" } else { "B" }),
         1024..1_048_576 => ("Ki", 10),
         // Sizes near a node's are compared in Mi, unless Gi says the same.
@@ -12,9 +21,11 @@ pub fn bytes(bytes: u64) -> String {
         _ if bytes < 1 << 40 => ("Gi", 30),
         _ => ("Ti", 40),
     };
-    // Cut, not rounded, as `kubectl top` does: the largest request that fits must fit.
-    let (whole, tenths) = (bytes >> shift, ((bytes % (1 << shift)) * 10) >> shift);
-    if whole < 100 && tenths > 0 && shift > 10 { format!("{whole}.{tenths}{unit}") } else { format!("{whole}{unit}") }
+    let tenths = divide(u128::from(bytes) * 10, 1 << shift);
+    if tenths < 1000 && !tenths.is_multiple_of(10) && shift > 10 {
+        return format!("{}.{}{suffix}", tenths / 10, tenths % 10);
+    }
+    format!("{}{suffix}", divide(bytes.into(), 1 << shift))
 }
 
 /// Cut to a whole number, as the HPA does. The nudge undoes the error of holding 0.29 in binary.

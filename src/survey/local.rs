@@ -67,12 +67,15 @@ impl Surveyor {
         self.errors.extend(self.locations.update(&self.tree, &wanted));
         self.oom_ledger.keep_only(wanted.iter().map(|pod| pod.uid));
 
-        let reports = pods.iter().map(|pod| self.pod(pod)).collect();
+        let reports: Vec<PodReport> = pods.iter().map(|pod| self.pod(pod)).collect();
         let kubepods = unfinished().find_map(|pod| self.locations.kubepods(&pod.cgroup_uid));
         let kubepods = kubepods.map(|path| Cgroup::open(&self.tree, path)?.group());
         let kubepods = kubepods.and_then(|read| read.map_err(|error| self.errors.push(error)).ok());
         let root = Cgroup::open(&self.tree, Path::new("")).and_then(|mut root| root.usage());
-        let root = root.map_err(|error| self.errors.push(error)).ok();
+        // A tree that has none of the node's pods is not the node's, so its root says nothing of the node.
+        let is_the_nodes = wanted.is_empty()
+            || wanted.iter().any(|pod| pod.containers.iter().chain([&pod.uid]).any(|id| self.location(id).is_some()));
+        let root = root.map_err(|error| self.errors.push(error)).ok().filter(|_| is_the_nodes);
         NodeReport { room: Room::of(node.as_deref(), pods), pods: reports, ..self.blank.clone() }.with_eviction(
             root,
             kubepods,

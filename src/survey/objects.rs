@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cluster::api::{Api, ApiError, Query, Resource};
 use crate::cluster::files::Documents;
@@ -30,17 +30,24 @@ pub enum Objects {
 
 impl Objects {
     pub fn watch(api: &Api, node: &str) -> Self {
-        Self::Watched {
-            nodes: Watched::start(api.clone(), Query::named(Resource::nodes(), Some(node))),
-            pods: Watched::start(api.clone(), Query::pods_on(node)),
-        }
+        let nodes = Watched::<Node>::start(api.clone(), Query::named(Resource::nodes(), Some(node)));
+        let (watched, warning) = (nodes.clone(), no_such_node(node));
+        tokio::spawn(async move {
+            if watched.first_list().await.is_empty() {
+                tracing::warn!("{warning}");
+            }
+        });
+        Self::Watched { nodes, pods: Watched::start(api.clone(), Query::pods_on(node)) }
     }
 
-    /// Lists once. The Node is optional, as it is for the exporter.
-    pub async fn list(api: &Api, node: &str) -> Result<Self, ApiError> {
+    /// Lists once. The Node is optional, as it is for the exporter, so a failure to read it comes with the result.
+    pub async fn list(api: &Api, node: &str) -> Result<(Self, Option<ApiError>)> {
         let (pods, _) = api.list(&Query::pods_on(node)).await?;
-        let nodes = api.list(&Query::named(Resource::nodes(), Some(node))).await;
-        Ok(Self::Fixed(NodeObjects { node: nodes.ok().and_then(|(mut nodes, _)| nodes.pop()), pods }))
+        let (node, failure) = match api.list(&Query::named(Resource::nodes(), Some(node))).await {
+            Ok((mut nodes, _)) => (Some(nodes.pop().with_context(|| no_such_node(node))?), None),
+            Err(error) => (None, Some(error)),
+        };
+        Ok((Self::Fixed(NodeObjects { node, pods }), failure))
     }
 
     /// Returns the name of the node too, which is `chosen` or else the one that the pods are on.
@@ -83,7 +90,10 @@ impl Objects {
             Self::None => None,
             Self::Fixed(objects) => Some(objects.clone()),
             Self::Watched { nodes, pods } => {
-                Some(NodeObjects { node: nodes.objects().and_then(|mut nodes| nodes.pop()), pods: pods.objects()? })
+                let (nodes, pods) = (nodes.objects(), pods.objects()?);
+                // A node that doesn't exist has no figures, rather than figures of 0.
+                let exists = !pods.is_empty() || nodes.as_ref().is_none_or(|nodes| !nodes.is_empty());
+                exists.then(|| NodeObjects { node: nodes.and_then(|mut nodes| nodes.pop()), pods })
             }
         }
     }
@@ -94,4 +104,8 @@ impl Objects {
             Self::None | Self::Fixed(_) => Vec::new(),
         }
     }
+}
+
+pub fn no_such_node(name: &str) -> String {
+    format!("the cluster has no node {name}: give --node-name as `kubectl get nodes` spells it")
 }

@@ -127,6 +127,8 @@ pub async fn ask(exporters: &[Exporter], timeout: Duration) -> Replies {
     }
     progress.finish_and_clear();
     replies.reports.sort_by(|a, b| a.node.cmp(&b.node));
+    // Two addresses can lead to one node. Machines with no cluster have no name, and all count.
+    replies.reports.dedup_by(|a, b| a.node == b.node && !a.node.is_empty());
     replies.silent.sort_by(|a, b| a.node.cmp(&b.node));
     replies
 }

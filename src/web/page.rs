@@ -57,7 +57,9 @@ impl<'a> Page<'a> {
             ))
         });
         let recording = (report.source == RECORDING).then(|| gap::RECORDING_NOTE.to_owned());
-        let notices = recording.into_iter().chain(stale).chain(gap::absences(report.containers())).collect();
+        let unranked = node_words::unranked(report).map(|fault| format!("The eviction order is incomplete: {fault}."));
+        let notices =
+            recording.into_iter().chain(stale).chain(gap::absences(report.containers())).chain(unranked).collect();
         Self { report, notices, containers }
     }
 
@@ -77,7 +79,7 @@ impl<'a> Page<'a> {
                 console_view,
                 hpa_view,
                 is_above_request: views.kubelet_wss_request_ratio > Some(1.0),
-                sentence: gap::sentence(&[container]),
+                sentence: gap::sentence(pod, container),
                 bar: container_bar(container, memory),
                 keys: keys.map(|key| key.map(|key| key.to_string()).unwrap_or_default()),
             }

@@ -50,6 +50,7 @@ fn wrong_usage_exits_with_2() {
         "node --provider eks --capacity 8Gi",
         "explain --usage 1Gi",
         "top --demo -l =x",
+        "top -f x --exporter x",
     ] {
         assert_eq!(run(line).status, 2, "{line}");
     }

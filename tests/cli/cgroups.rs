@@ -199,9 +199,10 @@ fn with_no_cluster_the_cgroups_that_hold_processes_are_the_containers() {
 fn what_a_workload_nests_in_its_own_cgroup_is_never_visited() {
     let node = Node::new(true);
     let mut pods = node.populate(1);
-    // A pod with no cgroup makes every scrape search, and this decoy is where no search may go.
+    // A pod with no cgroup makes every scrape search, and these decoys are where no search may go.
     pods.push(pod(2));
     node.cgroup(&format!("{}/{}", container_cgroup(1), container_cgroup(2)), MIB);
+    node.cgroup(&format!("docker/{}/job/{}", id(9), id(2)), MIB);
     let scrape = Server::start(&node.with(&pods)).scrape();
     assert_eq!((scrape.all(RSS, &[]).len(), scrape.value("memgap_unmatched_containers", &[])), (1, Some(1.0)));
 }

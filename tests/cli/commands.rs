@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{MIB, Node, Server, command, finish, pod, run, run_with};
+use crate::support::{MIB, Node, Server, command, finish, pod, run, run_with, uid};
 
 fn column(flags: &str, key: &str) -> Vec<Value> {
     run(&format!("top --demo -o json {flags}")).json()["rows"]
@@ -50,6 +50,7 @@ fn an_exporter_gives_what_its_node_gives_and_one_that_is_silent_is_named() {
             run(&format!("{line} --demo")).out
         );
     }
+    assert_eq!(run(&format!("top --exporter {0} --exporter http://{0}/", server.address)).out, run("top --demo").out);
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let mute = mute.local_addr().unwrap();
     let partial = run(&format!("top --exporter {} --exporter {mute} --timeout 2s", server.address));
@@ -101,6 +102,43 @@ fn node_needs_only_objects_to_say_what_fits() {
     fit("2741Mi").says("misses by 1Mi on n1").says("a cluster autoscaler can add one");
     fit("3Gi").says("misses by 292Mi on n2").says("won't add one");
     run_with("node n3 -f -", cluster()).fails_with(&["no node n3"]);
+}
+
+#[test]
+fn node_says_what_it_cannot_know() {
+    let node = Node::new(true);
+    let flags = node.with(&node.populate(2));
+    node.write(&format!("kubepods/pod{}", uid(1)), "memory.stat", "anon lots\n");
+    run(&format!("node {flags}")).says("Incomplete: there are no figures for test/pod-1").says("warning: cannot parse");
+    assert!(run(&format!("node -o json {flags}")).json()["nodes"][0]["evictionOrderError"].is_string());
+
+    let not_its_own = run(&format!("node -o json -f recordings/v2-systemd/objects.json {}", node.cgroup_flag())).json();
+    assert_eq!(not_its_own["nodes"][0]["signals"], json!([]));
+    run_with("node -f - --fit 1Gi", r#"{"kind": "Node"}"#).fails_with(&["no Pod in the input"]);
+    let host = Server::start(&node.cgroup_flag());
+    run(&format!("node --exporter {}", host.address)).fails_with(&["not on a Kubernetes node"]);
+}
+
+#[test]
+fn the_threshold_flag_beats_an_exporters_own() {
+    let server = Server::start("--demo");
+    run(&format!("node --eviction-threshold 1Gi --exporter {}", server.address))
+        .says("taken to be 1Gi")
+        .says("a recording");
+}
+
+#[test]
+fn sums_allow_for_sizes_on_the_pod_for_missing_limits_and_for_a_request_of_zero() {
+    run("top --demo --by pod -l !app").says("-37 a container has no limit");
+    let node = Node::new(true);
+    let mut pods = node.populate(2);
+    pods[0]["spec"]["resources"] = json!({"requests": {"memory": "50Mi"}});
+    pods[0]["spec"]["containers"][0]["resources"] = json!({});
+    pods[1]["spec"]["containers"][0]["resources"] = json!({"requests": {"memory": "0"}});
+    let flags = node.with(&pods);
+    run(&format!("top {flags}")).says("request is on the pod").says("no request");
+    assert_eq!(run(&format!("top --by pod -o json {flags}")).json()["rows"][0]["kubeletWssRequestRatio"], 0.2);
+    assert!(!Server::start(&flags).scrape().text.contains("memgap_container_request_bytes"));
 }
 
 #[test]

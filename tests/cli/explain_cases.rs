@@ -2,69 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{run, run_with};
+use crate::hpa_case::{Case, case, on};
+use crate::support::run;
 
 fn explain(flags: &str) -> Value {
     run(&format!("explain -o json {flags}")).json()["hpas"][0].take()
-}
-
-/// An HPA on memory at 80%, its Deployment, and a ready pod with 100Mi requested for each of `usage`, in Mi.
-struct Case {
-    hpa: Value,
-    deployment: Value,
-    pods: Vec<Value>,
-    metrics: Vec<Value>,
-}
-
-fn case(usage: &[u32]) -> Case {
-    let meta = |number: usize| {
-        let owner = json!({"kind": "ReplicaSet", "name": "web-1a", "controller": true});
-        json!({"name": format!("web-1a-{number}"), "labels": {"app": "web", "pod-template-hash": "1a"}, "ownerReferences": [owner]})
-    };
-    let pod = |number| {
-        let spec = json!({"containers": [{"name": "app", "resources": {"requests": {"memory": "100Mi", "cpu": "1"}}}]});
-        let status = json!({"phase": "Running", "startTime": "2026-01-01T00:00:00Z", "conditions": [{"type": "Ready", "status": "True"}]});
-        json!({"kind": "Pod", "metadata": meta(number), "spec": spec, "status": status})
-    };
-    let metrics = |(number, mib)| {
-        let containers = json!([{"name": "app", "usage": {"memory": format!("{mib}Mi"), "cpu": "100m"}}]);
-        json!({"kind": "PodMetrics", "metadata": meta(number), "timestamp": "2026-01-02T00:00:00Z", "window": "15s", "containers": containers})
-    };
-    let spec =
-        json!({"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 50, "metrics": [on("memory")]});
-    Case {
-        hpa: json!({"kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}, "spec": spec}),
-        deployment: json!({"kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": usage.len(), "selector": {"matchLabels": {"app": "web"}}}}),
-        pods: (0..usage.len()).map(pod).collect(),
-        metrics: usage.iter().enumerate().map(metrics).collect(),
-    }
-}
-
-fn on(resource: &str) -> Value {
-    json!({"type": "Resource", "resource": {"name": resource, "target": {"type": "Utilization", "averageUtilization": 80}}})
-}
-
-impl Case {
-    fn input(&self) -> String {
-        json!([self.hpa, self.deployment, self.pods, self.metrics]).to_string()
-    }
-
-    fn explain(&self, flags: &str) -> Value {
-        run_with(&format!("explain -f - -o json {flags}"), self.input()).json()["hpas"][0].take()
-    }
-
-    fn says(&self, text: &str) {
-        run_with("explain -f -", self.input()).says(text);
-    }
-
-    fn with_sidecar(mut self, list: &str, container: &Value) -> Self {
-        for (pod, metrics) in self.pods.iter_mut().zip(&mut self.metrics) {
-            let containers = pod["spec"].as_object_mut().unwrap().entry(list).or_insert(json!([]));
-            containers.as_array_mut().unwrap().push(container.clone());
-            metrics["containers"].as_array_mut().unwrap().push(json!({"name": "proxy", "usage": {"memory": "10Mi"}}));
-        }
-        self
-    }
 }
 
 #[test]

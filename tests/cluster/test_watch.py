@@ -76,6 +76,14 @@ def test_a_pod_that_is_added_resized_or_deleted_shows(control_plane, worker):
         assert exporter.scrape().value("memgap_node_allocatable_bytes") == 3000001 << 10
 
 
+def test_a_misspelt_node_is_named_and_has_no_figures(worker):
+    flags = ["misspelt" if flag == worker.name else flag for flag in worker.flags()]
+    assert "has no node misspelt" in memgap.call("top", *flags).stderr
+    with memgap.serving("serve", *flags) as exporter:
+        eventually(lambda: "has no node misspelt" in exporter.log() and watch_is(1, exporter))
+        assert "memgap_node_" not in exporter.scrape().text
+
+
 def test_scrapes_cost_the_api_nothing(control_plane, worker):
     worker.add("web")
     watches_before, _ = control_plane.api_load()

@@ -23,6 +23,8 @@ pub struct Hpa {
     pub metrics: Vec<Metric>,
     pub behavior: Option<Behavior>,
     pub status: Option<Status>,
+    /// Keys of `spec` that no API version has.
+    pub unknown_fields: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
@@ -126,6 +128,15 @@ pub struct Status {
     pub last_scale_time: Option<Timestamp>,
     /// The last pass wanted more replicas than one step allows.
     pub was_rate_limited: bool,
+    /// The condition that says why the controller can't act.
+    pub trouble: Option<Condition>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    pub reason: String,
+    pub message: String,
 }
 
 impl Source {
@@ -187,9 +198,11 @@ impl Reference {
         self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
     }
 
-    /// Workloads name their pods after themselves.
+    /// Workloads name their pods after themselves: `web-0`, `web-x7k2p` or `web-5d9c7b-x7k2p`, but not `web-db-0`.
     pub fn could_have_named(&self, pod: &str) -> bool {
-        pod.strip_prefix(&self.name).is_some_and(|rest| rest.starts_with('-'))
+        let is_hash = |text: &str| text.len() >= 5 && !text.contains(['a', 'e', 'i', 'o', 'u']);
+        let rest = pod.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('-'));
+        rest.is_some_and(|rest| rest.split_once('-').is_none_or(|(hash, last)| is_hash(hash) && !last.contains('-')))
     }
 }
 

@@ -1,14 +1,18 @@
 //! An HPA as `autoscaling/v1`, `v2beta1`, `v2beta2` and `v2` write it. Their fields don't clash, so one shape reads all.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Current, Identifier, Policy, PolicyUnit, Reference, Select, Source, Target};
+use super::{Condition, Current, Identifier, Policy, PolicyUnit, Reference, Select, Source, Target};
 use crate::cluster::meta::Labels;
 use crate::cluster::quantity::Quantity;
 use crate::cluster::selector::Selector;
 
+/// How the reasons of a false AbleToScale or ScalingActive begin.
+const TROUBLES: [&str; 3] = ["Failed", "Invalid", "Ambiguous"];
 const DEFAULT_CPU_PERCENT: i32 = 80;
 const DEFAULT_PERIOD_SECONDS: i64 = 15;
 
@@ -55,6 +59,8 @@ struct Spec {
     behavior: Option<Behavior>,
     #[serde(rename = "targetCPUUtilizationPercentage")]
     cpu_percent: Option<i32>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,12 +73,6 @@ struct Status {
     conditions: Vec<Condition>,
     #[serde(rename = "currentCPUUtilizationPercentage")]
     cpu_percent: Option<i32>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    reason: String,
 }
 
 /// An entry of `spec.metrics` or of `status.currentMetrics`.
@@ -182,7 +182,11 @@ impl TryFrom<Hpa> for super::Hpa {
                 desired_replicas: status.desired_replicas,
                 last_scale_time: status.last_scale_time,
                 was_rate_limited: conditions.iter().any(|condition| condition.reason == "ScaleUpLimit"),
+                trouble: conditions
+                    .into_iter()
+                    .find(|each| TROUBLES.iter().any(|start| each.reason.starts_with(start))),
             }),
+            unknown_fields: spec.unknown.into_keys().collect(),
         })
     }
 }

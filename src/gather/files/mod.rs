@@ -65,7 +65,15 @@ pub fn gather(
     let wanted = |(name, documents): &(&str, BTreeMap<(&str, &str), &Document>)| {
         namespace.is_none_or(|wanted| wanted == *name) && documents.keys().any(|(kind, _)| *kind == HPA_KIND)
     };
-    Ok(by_namespace.into_iter().filter(wanted).flat_map(gather_one).collect())
+    let mut gathered: Vec<Gathered> = by_namespace.into_iter().filter(wanted).flat_map(gather_one).collect();
+    let is_a_guess = namespace.is_none() && named.len() > 1 && !named.contains(home);
+    for situation in gathered.iter_mut().flatten().filter(|situation| is_a_guess && situation.hpa.namespace == home) {
+        let others = Vec::from_iter(named.iter().copied()).join(", ");
+        situation
+            .assumptions
+            .push(format!("The HPA names no namespace, so the objects in {others} are left out: choose one with -n."));
+    }
+    Ok(gathered)
 }
 
 #[derive(Deserialize)]
@@ -127,7 +135,12 @@ impl Namespace<'_> {
                 }
                 Err(error) => {
                     let (namespace, name) = (self.name.to_owned(), document.name.clone());
-                    gathered.push(Err(Broken { namespace, name, error: format!("{error:#}") }));
+                    gathered.push(Err(Broken {
+                        namespace,
+                        name,
+                        labels: meta_of(document).labels,
+                        error: format!("{error:#}"),
+                    }));
                 }
             }
         }
@@ -147,11 +160,7 @@ impl Namespace<'_> {
 
     fn parse_each<T: DeserializeOwned>(&self, kind: &'static str, unreadable: &mut Vec<Unreadable>) -> Vec<T> {
         let parse = |document: &Document| {
-            let meta = || document.parse::<Labelled>().unwrap_or_default().metadata;
-            document
-                .parse()
-                .map_err(|error| unreadable.push((Meta { name: document.name.clone(), ..meta() }, error.to_string())))
-                .ok()
+            document.parse().map_err(|error| unreadable.push((meta_of(document), error.to_string()))).ok()
         };
         self.of_kind(kind).filter_map(parse).collect()
     }
@@ -179,8 +188,11 @@ impl Namespace<'_> {
             |pod: &&Arc<Pod>| selector.map_or_else(|| pod.seems_part_of(target), |own| own.matches(&pod.labels));
         let counts =
             [pods.iter().filter(is_counted).count(), metrics.iter().filter(|each| is_ours(&each.metadata)).count()];
-        let replicas = (workload.as_ref().and_then(|workload| workload.replicas))
+        // A workload with no status is a manifest, whose replicas the HPA has long since changed.
+        let saved_live = workload.as_ref().filter(|workload| workload.status_replicas.is_some());
+        let replicas = (saved_live.and_then(|workload| workload.replicas))
             .or(hpa.status.as_ref().and_then(|status| status.current_replicas))
+            .or(workload.as_ref().and_then(|workload| workload.replicas))
             .or(counts.into_iter().find(|&count| count > 0).and_then(|count| i32::try_from(count).ok()));
         let scale = match (&workload, replicas) {
             (Some(workload), _) => Ok(workload.manifest_scale(replicas.unwrap_or(hpa.min_replicas.max(1)))),
@@ -192,6 +204,11 @@ impl Namespace<'_> {
         let template = template.map(|pod| Arc::new(Pod { name: format!("{}'s template", target.name), ..pod }));
         Ok(((Arc::new(hpa), scale), template))
     }
+}
+
+/// For an object that can't be read whole.
+fn meta_of(document: &Document) -> Meta {
+    Meta { name: document.name.clone(), ..document.parse::<Labelled>().unwrap_or_default().metadata }
 }
 
 fn as_pod_metrics(pod: &PodReport) -> PodMetrics {

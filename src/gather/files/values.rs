@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Namespace, belongs};
-use crate::cluster::hpa::{Metric, Source};
+use crate::cluster::hpa::{Metric, Source, Target};
 use crate::cluster::pod::{Phase, Pod, Readiness};
 use crate::cluster::usage::{MetricValue, PodMetrics};
 use crate::cluster::workload::Workload;
@@ -23,30 +23,19 @@ impl Namespace<'_> {
             metrics = usage.strays.iter().copied().filter(|stray| belongs(&stray.metadata, &hpa, selector)).collect();
             metrics.sort_by_key(|each| &each.metadata.name);
         }
+        if let Some(name) = injected_container(&situation, &metrics) {
+            let note =
+                format!("The template lacks container {name}, which may be injected, so the pods' request is unknown.");
+            situation.assumptions.push(note);
+            situation.template = None;
+        }
+        let trouble = hpa.status.as_ref().and_then(|status| status.trouble.as_ref());
+        if situation.rivals.is_empty() && trouble.is_some_and(|trouble| trouble.reason == "AmbiguousSelector") {
+            situation.rivals.push("(not in the input)".to_owned());
+        }
+        situation.lacks_input = situation.scale.is_err();
         for metric in &hpa.metrics {
-            let evidence = self.evidence(&situation, metric, &metrics);
-            let replicas = situation.scale.as_ref().map_or(0, |scale| scale.status_replicas);
-            let replicas = hpa.status.as_ref().and_then(|status| status.current_replicas).unwrap_or(replicas);
-            let (evidence, stand_in) = match (evidence, Evidence::of_status(metric, replicas)) {
-                (None, Some(reported)) => (Ok(reported), Some("value")),
-                (None, None) => (
-                    Err(format!("{} in the input: add them with -f, or give --usage", no_values(&metric.source))),
-                    None,
-                ),
-                (Some(Ok(samples)), Some(Evidence::Percentage { pods, utilization, .. }))
-                    if !has_pods && situation.template.is_none() =>
-                {
-                    (Ok(Evidence::Percentage { pods, utilization, average: samples.average_usage() }), Some("request"))
-                }
-                (Some(evidence), _) => (evidence, None),
-            };
-            let note = |lack| {
-                format!(
-                    "The input has no {lack} for {}, so the figure in the HPA's status stands in.",
-                    metric.source.name()
-                )
-            };
-            situation.assumptions.extend(stand_in.map(note));
+            let evidence = self.evidence_or_stand_in(&mut situation, metric, &metrics);
             situation.evidence.push(evidence);
         }
         if situation.scale.as_ref().is_ok_and(|scale| scale.selector.is_none()) && (has_pods || !metrics.is_empty()) {
@@ -60,6 +49,47 @@ impl Namespace<'_> {
             situation.assumptions.push("The input has no pods, so all are taken to be ready.".to_owned());
         }
         situation
+    }
+
+    fn evidence_or_stand_in(
+        &self,
+        situation: &mut Situation,
+        metric: &Metric,
+        metrics: &[&PodMetrics],
+    ) -> Result<Evidence, String> {
+        let (source, status) = (&metric.source, situation.hpa.status.as_ref());
+        let replicas = situation.scale.as_ref().map_or(0, |scale| scale.status_replicas);
+        let reported =
+            Evidence::of_status(metric, status.and_then(|status| status.current_replicas).unwrap_or(replicas));
+        let by_request = matches!(metric.target, Some(Target::Utilization(_)));
+        let declared = situation.declared_request(source, self.version).filter(|_| by_request);
+        let (evidence, lack) = match (self.evidence(situation, metric, metrics), reported, declared) {
+            (Some(Ok(samples)), Some(Evidence::Percentage { pods, utilization, .. }), None) => {
+                (Evidence::Percentage { pods, utilization, average: samples.average_usage() }, "request")
+            }
+            (Some(evidence), _, declared) => {
+                situation.lacks_input |= by_request && declared.is_none();
+                return evidence;
+            }
+            (None, Some(reported), declared) => {
+                (reported.with_declared_request(declared.and_then(Result::ok)), "value")
+            }
+            (None, None, Some(Err(missing_request))) => return Err(missing_request),
+            (None, None, _) => {
+                if let Some(trouble) =
+                    status.and_then(|status| status.trouble.as_ref()).filter(|each| each.reason.ends_with("Metric"))
+                {
+                    return Err(trouble.message.clone());
+                }
+                situation.lacks_input = true;
+                return Err(format!("{} in the input: add them with -f, or give --usage", no_values(source)));
+            }
+        };
+        let name = source.name();
+        situation
+            .assumptions
+            .push(format!("The input has no {lack} for {name}, so the figure in the HPA's status stands in."));
+        Ok(evidence)
     }
 
     /// None if the files have no value for the metric.
@@ -117,6 +147,18 @@ impl Namespace<'_> {
             (evidence, _) => evidence,
         })
     }
+}
+
+/// One that uses memory or CPU and is not in the template, where only the template tells the request of the whole pod.
+fn injected_container(situation: &Situation, metrics: &[&PodMetrics]) -> Option<String> {
+    let of_whole_pod =
+        |metric: &Metric| matches!(metric.target, Some(Target::Utilization(_))) && metric.source.container().is_none();
+    let template = situation
+        .template
+        .as_ref()
+        .filter(|_| situation.pods.is_empty() && situation.hpa.metrics.iter().any(of_whole_pod))?;
+    let mut measured = metrics.iter().flat_map(|pod| &pod.containers).map(|container| &container.name);
+    measured.find(|&name| template.containers.iter().all(|declared| declared.name != *name)).cloned()
 }
 
 /// A ready pod that has long been running, made from the template if there is one.

@@ -10,8 +10,12 @@ pub struct Amounts<'a>(pub &'a Metric);
 
 impl Amounts<'_> {
     pub fn show(self, milli: i128) -> String {
+        self.shortened(milli, bytes)
+    }
+
+    fn shortened(self, milli: i128, size: fn(u64) -> String) -> String {
         if self.0.source.is_memory() && milli >= 1000 {
-            bytes(milli_to_bytes(milli))
+            size(milli_to_bytes(milli))
         } else {
             Quantity::decimal(milli).to_string()
         }
@@ -52,11 +56,12 @@ impl Amounts<'_> {
         current.average_utilization.map(|percent| format!("{percent}%")).or(amount).unwrap_or_default()
     }
 
-    /// Every figure, with what it is of.
-    pub fn level(self, current: Current) -> String {
+    /// Every figure, with what it is of. `size` shortens an amount of memory.
+    pub fn level(self, current: Current, size: fn(u64) -> String) -> String {
         let lead = current.average_utilization.map(|percent| format!("{percent}%"));
         let lead = lead.or(current.value.map(|total| format!("{} in all", self.show(total.milli()))));
-        match (lead, current.average_value.map(|average| format!("{} per pod", self.show(average.milli())))) {
+        match (lead, current.average_value.map(|average| format!("{} per pod", self.shortened(average.milli(), size))))
+        {
             (Some(lead), Some(each)) => format!("{lead} ({each})"),
             (lead, each) => lead.or(each).unwrap_or_default(),
         }

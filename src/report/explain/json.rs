@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::amounts::Amounts;
-use super::{Entry, reasons};
+use super::{Entry, culprits, reasons};
 use crate::hpa::explanation::{Explanation, Line};
 use crate::hpa::levers;
 use crate::hpa::pod_row::PodRow;
@@ -21,7 +21,7 @@ fn hpa(explanation: &Explanation) -> Value {
     let findings = explanation
         .findings
         .iter()
-        .map(reasons::finding)
+        .map(culprits::describe)
         .map(|(kind, message)| json!({"kind": kind, "message": message}));
     let console = explanation.console.as_ref().map(|console| match console {
         Ok(console) => json!({

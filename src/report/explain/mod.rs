@@ -1,6 +1,7 @@
 //! `memgap explain`: the verdict first, then the sums, the reasons and what would change them.
 
 mod amounts;
+mod culprits;
 pub mod json;
 mod reasons;
 mod sums;
@@ -54,7 +55,7 @@ pub fn draw_list(screen: &mut Screen, entries: &[Entry]) {
                     ],
                 );
             }
-            Err(Broken { namespace, name, error }) => {
+            Err(Broken { namespace, name, error, .. }) => {
                 grid.row(
                     PROBLEM,
                     [namespace, name, "-", "-", "-", &format!("can't be explained: {error}")].map(str::to_owned),
@@ -75,7 +76,7 @@ fn draw(screen: &mut Screen, explanation: &Explanation, wide: bool) {
     section(
         screen,
         "What to look at",
-        explanation.findings.iter().map(|finding| reasons::finding(finding).1).collect(),
+        explanation.findings.iter().map(|finding| culprits::describe(finding).1).collect(),
     );
     match &explanation.console {
         Some(Ok(console)) => draw_console(screen, console),

@@ -1,10 +1,9 @@
-//! The verdict, what holds an HPA, and the culprits, in words.
+//! The verdict and what holds an HPA, in words.
 
 use super::amounts::Amounts;
 use crate::cluster::hpa::{PolicyUnit, Select};
 use crate::hpa::decision::{Hold, Replicas};
 use crate::hpa::explanation::{Explanation, Line};
-use crate::hpa::findings::Finding;
 use crate::report::gap;
 use crate::report::units::{count, decimal, names, percent, seconds, whole_percent};
 
@@ -32,9 +31,16 @@ fn console_aside(explanation: &Explanation) -> Option<String> {
 /// A sentence without its subject.
 pub fn verdict(explanation: &Explanation) -> String {
     let (decision, hpa) = (&explanation.decision, &explanation.situation.hpa);
+    let unknown = |lack: &str| format!("can't be worked out: {lack}");
     let Some(Replicas { current, desired, lowest, highest }) = decision.replicas else {
-        return format!("can't scale: {}", explanation.situation.scale.as_ref().err().map_or("", String::as_str));
+        let error = explanation.situation.scale.as_ref().err().map_or("", String::as_str);
+        return if explanation.situation.lacks_input { unknown(error) } else { format!("can't scale: {error}") };
     };
+    let failure = decision.metrics.iter().find_map(|metric| metric.as_ref().err());
+    if let Some(lack) = failure.filter(|_| explanation.situation.lacks_input && decision.holds == [Hold::FailedMetric])
+    {
+        return unknown(lack);
+    }
     let has = |hold| decision.holds.contains(&hold);
     let action = match desired {
         _ if desired == current => format!("stays at {}", count(current, "replica")),
@@ -183,41 +189,4 @@ pub fn range(explanation: &Explanation) -> Vec<String> {
         format!("The HPA's status wants {theirs}. It is from an earlier pass, or the controller's flags are not those assumed below.")
     });
     uncertain.into_iter().chain(disagreement).collect()
-}
-
-/// A name for scripts, and the text.
-pub fn finding(finding: &Finding) -> (&'static str, String) {
-    match finding {
-        Finding::NoRequest { resource, container, pods } => (
-            "no_request",
-            format!("Container {container} has no {resource} request in {}. One such container fails the whole metric: give it a request.", names(pods)),
-        ),
-        Finding::ForeignPods(pods) => (
-            "foreign_pod",
-            format!("The selector also matches {}, which the target doesn't own. The HPA counts every match: change the labels.", names(pods)),
-        ),
-        Finding::Dilution { resource, main, others, alone, together } => (
-            "sidecar",
-            format!(
-                "Container {} {} the {resource} figure: {main} alone is at {alone}% of its request, and the whole pod at {together}%. \
-                 A ContainerResource metric on {main} would see it alone.",
-                names(others),
-                if together < alone { "dilutes" } else { "inflates" },
-            ),
-        ),
-        Finding::Surge { pods, replicas } => (
-            "surge",
-            format!("There are {pods} pods for {}, as in a rollout's surge. The ratio multiplies the pods, so it asks for more.", count(*replicas, "replica")),
-        ),
-        Finding::Rivals(rivals) => {
-            ("second_hpa", format!("HPA {} is on the same pods. Keep one HPA, and give it all the metrics.", names(rivals)))
-        }
-        Finding::Slip { place, slip } => ("suspect_quantity", format!("Warning: {place} looks like a slip. {slip}.")),
-        Finding::OwnToleranceIgnored => (
-            "tolerance_ignored",
-            "The tolerance in `behavior` is left out: it is off by default before Kubernetes 1.35. If your cluster honours it, \
-             give --kubernetes-version 1.35."
-                .to_owned(),
-        ),
-    }
 }

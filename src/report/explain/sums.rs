@@ -1,7 +1,7 @@
 //! One metric's sum, pod by pod, and the arithmetic that follows from it.
 
 use super::amounts::Amounts;
-use crate::cluster::hpa::{Current, Target};
+use crate::cluster::hpa::Target;
 use crate::hpa::decision::Hold;
 use crate::hpa::evidence::Evidence;
 use crate::hpa::explanation::Line;
@@ -9,7 +9,7 @@ use crate::hpa::levers;
 use crate::hpa::pod_row::{Group, PodRow};
 use crate::hpa::proposal::Proposal;
 use crate::report::screen::{BOLD, Grid, PLAIN, Screen, WARNING};
-use crate::report::units::{count, decimal, or_dash};
+use crate::report::units::{bytes, bytes_at_least, count, decimal, or_dash};
 
 /// Without `-o wide`.
 const MAX_PODS_SHOWN: usize = 20;
@@ -140,13 +140,15 @@ fn other_target(amounts: Amounts<'_>, proposal: &Proposal) -> Option<String> {
 fn thresholds(line: Line<'_>) -> Option<String> {
     let (amounts, hpa, thresholds) = (Amounts(line.metric), &line.situation.hpa, line.thresholds());
     let replicas = line.proposal.ok()?.tally.replicas;
-    let describe = |direction: &str, level: Option<Current>, side: &str, end: Option<&str>| match (level, end) {
-        (Some(level), _) => format!("It scales {direction} at {} or {side}.", amounts.level(level)),
+    let describe = |direction: &str, level: Option<String>, side: &str, end: Option<&str>| match (level, end) {
+        (Some(level), _) => format!("It scales {direction} at {level} or {side}."),
         (None, Some(end)) => format!("It can't scale {direction} from {end}."),
         (None, None) => format!("As things are, no value scales it {direction}."),
     };
-    let out = describe("out", thresholds.scale_out, "more", (replicas >= hpa.max_replicas).then_some("maxReplicas"));
-    let back = describe("in", thresholds.scale_in, "less", (replicas <= hpa.min_replicas).then_some("minReplicas"));
+    let out = thresholds.scale_out.map(|level| amounts.level(level, bytes_at_least));
+    let back = thresholds.scale_in.map(|level| amounts.level(level, bytes));
+    let out = describe("out", out, "more", (replicas >= hpa.max_replicas).then_some("maxReplicas"));
+    let back = describe("in", back, "less", (replicas <= hpa.min_replicas).then_some("minReplicas"));
     Some(format!("{out} {back}"))
 }
 

@@ -81,6 +81,8 @@ class Lab:
         """After a write that no watcher sees, so that the next server's history begins after theirs."""
         self.kubectl("create", "configmap", f"unseen-{time.time_ns()}")
         self.signal("apiserver", SIGKILL)
+        # A large process takes a moment to let go of its port.
+        eventually(lambda: ":443 " not in run("ip", "netns", "exec", self.env["LAB_NAME"], "ss", "-ltn"), every=0.1)
 
     def expire_watches(self):
         self.kill_apiserver()
