@@ -107,6 +107,7 @@ impl Api {
             404 => (Cause::NotFound, String::new()),
             // 504 is how the API server says that a resource version is too new for its cache.
             410 | 504 => (Cause::Expired, String::new()),
+            429 | 500..=503 => (Cause::Busy, String::new()),
             _ => (Cause::Other, String::new()),
         };
         ApiError { cause, message: format!("cannot {verb} {resource}: {}{fix}", status.message) }
@@ -233,6 +234,8 @@ pub enum Cause {
     Forbidden,
     NotFound,
     Expired,
+    /// Worth asking again as it is. A new list would only add to the server's load.
+    Busy,
     Other,
 }
 

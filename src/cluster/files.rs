@@ -53,12 +53,20 @@ impl Documents {
         // In kubectl's order: a stream of JSON values, or else YAML.
         let parts: Vec<Self> = match serde_json::Deserializer::from_str(&text).into_iter().collect() {
             Ok(parts) => parts,
-            Err(_) => parse_yaml(&text).map_err(|error| explain_syntax(file, &text, &error))?,
+            Err(_) => {
+                refuse_pasted_spaces(file, &text)?;
+                parse_yaml(&text).map_err(|error| explain_syntax(file, &text, &error))?
+            }
         };
         let mut documents: Vec<Document> = parts.into_iter().flat_map(|part| part.0).collect();
         let shared_name: Rc<str> = file.into();
         for document in &mut documents {
             document.file = Rc::clone(&shared_name);
+            ensure!(
+                document.name.is_empty() || !document.kind.is_empty(),
+                "{file}: the object {:?} has no kind: add one, as in `kind: Pod`",
+                document.name
+            );
             if document.name.contains("{{") {
                 bail!("{file}: the name {:?} is {UNRENDERED}", document.name);
             }
@@ -101,6 +109,17 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     ensure!(source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES, too_large());
     Ok(bytes)
+}
+
+/// YAML takes a no-break space for part of a key, and would read another object than the one that the eye sees.
+fn refuse_pasted_spaces(file: &str, text: &str) -> Result<()> {
+    let follows_key = |line: &str| line.split_once(':').is_some_and(|(_, rest)| rest.starts_with('\u{a0}'));
+    match text.lines().position(|line| line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || follows_key(line)) {
+        Some(index) => {
+            bail!("{file}: line {} has a no-break space, as text from a web page may: use plain ones", index + 1)
+        }
+        None => Ok(()),
+    }
 }
 
 fn parse_yaml(text: &str) -> Result<Vec<Documents>, serde_saphyr::Error> {

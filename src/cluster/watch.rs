@@ -113,6 +113,7 @@ impl<T: Object> Watched<T> {
             Some(version) => version,
             None => {
                 let (objects, listed_at) = api.list::<T>(query).await?;
+                tracing::info!(resource = %query.resource, objects = objects.len(), "listed");
                 // Swapped in whole, so that a scrape during a relist sees the old objects and never none.
                 self.state().objects =
                     Some(objects.into_iter().map(|object| (object.key(), Arc::new(object))).collect());
@@ -148,7 +149,7 @@ impl<T: Object> Watched<T> {
             Cause::Forbidden => "forbidden",
             Cause::Unauthorized => "unauthorized",
             Cause::Unreachable => "unreachable",
-            Cause::NotFound | Cause::Expired | Cause::Other => "other",
+            Cause::NotFound | Cause::Expired | Cause::Busy | Cause::Other => "other",
         };
         let health = &mut self.state().health;
         health.down_since.get_or_insert_with(Instant::now);

@@ -192,7 +192,9 @@ impl Live {
 
 fn with_advice(error: ApiError, group: &str, provider: &str) -> ApiError {
     let advice = match error.cause {
-        Cause::NotFound | Cause::Other => format!(". Check that {provider} is running and serves this through {group}"),
+        Cause::NotFound | Cause::Busy | Cause::Other => {
+            format!(". Check that {provider} is running and serves this through {group}")
+        }
         Cause::Forbidden => ". The controller has other rights, and may well see it".to_owned(),
         _ => String::new(),
     };

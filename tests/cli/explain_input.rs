@@ -110,6 +110,8 @@ fn each_mistake_is_named() {
     given(example().replace("HorizontalPodAutoscaler", "Service"))
         .fails_with(&["no HorizontalPodAutoscaler", "Deployment, PodMetrics, Service"]);
     run("explain --metric cpu --target 70 --usage 1").fails_with(&["ambiguous", "70%"]);
+    given(example().replace("  maxReplicas", "\u{a0} maxReplicas")).fails_with(&["line 7", "no-break space"]);
+    given(example().replace("kind: PodMetrics\n", "")).fails_with(&["api-1", "has no kind"]);
     run("explain web -f docs/examples/two-pods.yaml").fails_with(&["no HPA named web"]);
     run("explain -f docs/examples/two-pods.yaml --request 512m").fails_with(&["0.512 bytes"]);
     run("explain -f docs/examples/two-pods.yaml --metric cpu --usage 1").fails_with(&["--metric cpu", "memory"]);

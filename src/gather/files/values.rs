@@ -116,7 +116,8 @@ impl Namespace<'_> {
                     .then(|| Evidence::of_resource(source, &pods, metrics, self.now, self.version));
             }
             Source::Unknown(name) => {
-                return Some(Err(format!("the metric has the type {name:?}, and no block of that name")));
+                let types = "Resource, ContainerResource, Pods, Object or External";
+                return Some(Err(format!("its type {name:?} must be {types}, with a block to match")));
             }
             Source::Pods(_) => {
                 let is_ours =

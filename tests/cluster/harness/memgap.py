@@ -93,10 +93,7 @@ class Exporter:
     def wait_until_listed_again(self):
         """After `Lab.expire_watches`."""
         self.relists += 1
-        eventually(lambda: self.log().count("listing again resource=pods") >= self.relists, seconds=300)
-        eventually(
-            lambda: "watching resource=pods" in self.log().rsplit("listing again resource=pods", 1)[1], seconds=300
-        )
+        eventually(lambda: self.log().count("listed resource=pods") > self.relists, seconds=300)
 
     def resident_kib(self, field="VmRSS"):
         return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
