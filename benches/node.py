@@ -35,7 +35,7 @@ def against_the_kubelet(node: lab.Lab) -> Iterator[str]:
 
     url = deploy.exporter_url(node)
     containers = len(memgap.scrape(url).find("memgap_container_rss_bytes"))
-    actions = [cadvisor, partial(scrape, url), partial(memgap.fetch, f"{url}/healthz")]
+    actions = (cadvisor, partial(scrape, url), partial(memgap.fetch, f"{url}/healthz"))
     theirs, ours, empty = (seconds * 1000 for seconds in median_seconds(*actions, rounds=100))
     yield f"{containers} containers: kubelet {theirs:.0f} ms, memgap {ours:.1f} ms: {theirs / ours:.0f} times"
     reading = statistics.median(memgap.scrape(url).value("memgap_scrape_duration_seconds") for _ in range(50))
