@@ -188,10 +188,10 @@ spec:
             timeoutSeconds: 5
           resources:
             limits:
-              memory: 64Mi
+              memory: 48Mi
             requests:
-              cpu: 10m
-              memory: 32Mi
+              cpu: 5m
+              memory: 16Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -284,10 +284,10 @@ spec:
             timeoutSeconds: 5
           resources:
             limits:
-              memory: 192Mi
+              memory: 160Mi
             requests:
               cpu: 10m
-              memory: 64Mi
+              memory: 80Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

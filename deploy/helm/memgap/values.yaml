@@ -40,10 +40,10 @@ nodeExporter:
   extraArgs: []
   resources:
     requests:
-      cpu: 10m
-      memory: 32Mi
+      cpu: 5m
+      memory: 16Mi
     limits:
-      memory: 64Mi
+      memory: 48Mi
   podLabels: {}
   podAnnotations: {}
   priorityClassName: ""
@@ -67,12 +67,13 @@ nodeExporter:
 hpaExporter:
   enabled: true
   extraArgs: []
+  # Sized for 10,000 pods. Raise the memory in proportion past that.
   resources:
     requests:
       cpu: 10m
-      memory: 64Mi
+      memory: 80Mi
     limits:
-      memory: 192Mi
+      memory: 160Mi
   podLabels: {}
   podAnnotations: {}
   priorityClassName: ""
