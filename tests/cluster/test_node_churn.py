@@ -1,5 +1,7 @@
 """Real cgroups that come and go under a running exporter. They are made inside the lab's guest."""
 
+import time
+
 import pytest
 
 from harness import guest, memgap
@@ -15,7 +17,9 @@ def test_a_cgroup_that_is_made_again_is_read_anew_and_no_file_stays_open(node):
 
     def make(mebibytes):
         hog = f"sh -c 'echo 0 >{container}/cgroup.procs; exec /tmp/hog anon {mebibytes}'"
-        return f"mkdir {container}; {hog} {guest.DETACH}"
+        # A process that joined after the next kill would keep the cgroup from ever being removed.
+        joined = f"until grep -q 'populated 1' {container}/cgroup.events; do :; done"
+        return f"mkdir {container}; {hog} {guest.DETACH} {joined}"
 
     def mebibytes():
         scrape = memgap.scrape(guest.URL)
@@ -32,9 +36,9 @@ def test_a_cgroup_that_is_made_again_is_read_anew_and_no_file_stays_open(node):
         guest.shell(node, remove)
         assert mebibytes() == [] and open_files() == 0
 
-        guest.shell(node, f"(for _ in $(seq 100); do {make(1)} sleep 0.1; {remove}; done; {make(30)}) {guest.DETACH}")
-        seen = []
+        guest.shell(node, f"(for _ in $(seq 100); do {make(1)}; sleep 0.1; {remove}; done; {make(30)}) {guest.DETACH}")
+        seen, deadline = [], time.monotonic() + 600
         while [30] not in seen:
             seen.append(mebibytes())
-            assert len(seen) < 20000
+            assert time.monotonic() < deadline, f"the last scrapes gave {seen[-5:]}"
         assert [] in seen
