@@ -1,19 +1,20 @@
 //! memgap shows both views of a Kubernetes container's memory, and what Kubernetes will do about them.
 //!
-//! A folder imports only from those before it in this list: `model`, `memory`, `hpa`, `sources`, `collect`, `output`,
-//! `server`, `cli`.
+//! A folder imports only from those before it in this list: `model`, `memory`, `hpa`, `sources`, `past`, `report`,
+//! `exporter`, `inputs`, `commands`.
 
-mod cli;
-mod collect;
+mod commands;
+mod exporter;
 mod hpa;
+mod inputs;
 mod memory;
 mod model;
-mod output;
-mod server;
+mod past;
+mod report;
 mod sources;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    commands::main()
 }
 
 /// The same cases on every run, unless PROPTEST_RNG_SEED asks for others.

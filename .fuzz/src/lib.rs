@@ -16,5 +16,5 @@ pub mod sources {
     }
 }
 
-#[path = "../../src/output/errors/quantity.rs"]
+#[path = "../../src/commands/errors/quantity.rs"]
 mod quantity_errors;

@@ -10,8 +10,6 @@ pub mod pod;
 pub mod provider;
 pub mod requests;
 pub mod room;
-pub mod sizing;
-pub mod summary;
 pub mod totals;
 pub mod views;
 pub mod working_set;

@@ -1,10 +1,12 @@
 //! Where the figures come from. Each source gives the model, and knows nothing of the others' callers.
 
+pub mod autoscalers;
 pub mod cgroup;
 pub mod demo;
 pub mod exporters;
 pub mod files;
 pub mod kubelet;
 pub mod kubernetes;
+pub mod node_requests;
 pub mod prometheus;
 pub mod web_config;

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use crate::support::repo;
 
-const LAYERS: [&str; 8] = [
-    "model", "memory", "hpa", "sources", "collect", "output", "server", "cli",
+const LAYERS: [&str; 9] = [
+    "model", "memory", "hpa", "sources", "past", "report", "exporter", "inputs", "commands",
 ];
 /// Signs of I/O or of a clock.
 const EFFECTS: [&str; 10] = [
@@ -150,7 +150,7 @@ fn layer(module: &Module) -> usize {
 fn the_reader_of_imports_sees_every_form() {
     let all = sources();
     let module = vec!["model".to_owned(), "pod".to_owned()];
-    let text = "use crate::{cli, hpa::{spread::Spread, timeline}}; use super::units::*; crate::server::reply::f();";
+    let text = "use crate::{commands, hpa::{spread::Spread, timeline}}; use super::units::*; crate::report::screen::f();";
     let found: Vec<String> = imports(&module, text, &all)
         .iter()
         .map(|each| each.join("::"))
@@ -158,11 +158,11 @@ fn the_reader_of_imports_sees_every_form() {
     assert_eq!(
         found,
         [
-            "cli",
+            "commands",
             "hpa::spread",
             "hpa::timeline",
             "model::units",
-            "server::reply"
+            "report::screen"
         ]
     );
 }

@@ -143,7 +143,7 @@ def run(node, tmp_path_factory):
 def record_demo(reply):
     lists = {key: value for key, value in reply.items() if isinstance(value, list)}
     ours = {key: [each for each in value if each["namespace"] == NAMESPACE] for key, value in lists.items()}
-    (REPO / "src/collect/node/demo-ooms.json").write_text(json.dumps(reply | ours, separators=(",", ":")) + "\n")
+    (REPO / "src/commands/oom/demo-ooms.json").write_text(json.dumps(reply | ours, separators=(",", ":")) + "\n")
 
 
 def the_one_kill(run, name):

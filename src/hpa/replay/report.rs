@@ -7,7 +7,7 @@ use crate::hpa::replay::model::{Extreme, Model, NothingToReplay, Replay};
 use crate::hpa::replay::settings::{Alternative, Settings};
 use crate::hpa::replay::start_up::StartUp;
 use crate::hpa::replay::totals::{Match, Totals};
-use crate::hpa::story::Story;
+use crate::hpa::scaling_events::Story;
 use crate::model::history::History;
 use crate::model::hpa::Hpa;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::hpa::replay::settings::{Resources, Settings};
-use crate::hpa::story::summary::is_at_maximum;
+use crate::hpa::scaling_events::summary::is_at_maximum;
 use crate::model::history::History;
 use crate::model::history::pods::ContainerHistory;
 use crate::model::history::track::Track;

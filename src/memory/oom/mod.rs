@@ -4,8 +4,10 @@
 //! has a `sighting` of a kill, `scope` and `shape` make an `incident` of it.
 //! `report` lists the incidents and the risks.
 
+pub mod cgroup_record;
 mod growth;
 pub mod incident;
+mod kill_evidence;
 mod lifetime;
 pub mod pod_record;
 pub mod recorder;
@@ -14,8 +16,6 @@ mod ring;
 pub mod sample;
 mod scope;
 mod shape;
-mod sighting;
 pub mod status;
-pub mod trail;
 
 pub use lifetime::{ContainerLifetime, Down, NodeLifetime, PodLifetime, Tally};

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::cgroup_record::{Reading, Trail};
 use super::incident::{Incident, Kill, Scope};
+use super::kill_evidence::{SAME_KILL, STATUS_DELAY, Sighting, Sightings};
 use super::ring::Ring;
 use super::scope::Clues;
 use super::shape::{self, Moment};
-use super::sighting::{SAME_KILL, STATUS_DELAY, Sighting, Sightings};
-use super::trail::{Reading, Trail};
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 

@@ -1,9 +1,9 @@
 //! Whose limit a kill was for.
 
+use super::cgroup_record::Trail;
 use super::incident::Scope;
+use super::kill_evidence::Witness;
 use super::shape::last_before_the_fall;
-use super::sighting::Witness;
-use super::trail::Trail;
 use crate::model::units::Bytes;
 
 /// The kernel writes its report to the console between reaching a limit and killing, which can take seconds.

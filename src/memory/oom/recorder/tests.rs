@@ -1,10 +1,10 @@
 use serde_json::json;
 
 use super::*;
+use crate::memory::oom::cgroup_record::Reading;
 use crate::memory::oom::incident::Scope;
 use crate::memory::oom::pod_record::Seen;
 use crate::memory::oom::ring::tests::START;
-use crate::memory::oom::trail::Reading;
 use crate::model::cgroup::OomReading;
 
 fn at(second: i64) -> Timestamp {

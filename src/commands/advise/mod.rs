@@ -1,0 +1,229 @@
+//! `memgap advise`.
+
+pub mod advised;
+pub mod error;
+pub mod output;
+pub mod read;
+pub mod sizing;
+pub mod words;
+pub mod workload;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use askama::Template;
+use clap::ValueEnum;
+
+use crate::hpa::controller::flags::Version;
+use crate::inputs::flags::cluster::Cluster;
+use crate::inputs::flags::controller::Controller;
+use crate::inputs::flags::prometheus::{PrometheusFlags, WindowFlags};
+use crate::inputs::flags::scope::Scope;
+use crate::past::history::demo::Demo;
+use crate::report::print::{self, causes, complain};
+use crate::report::screen::Screen;
+use crate::sources::files::Documents;
+use crate::sources::kubernetes::api::Api;
+use advised::Report;
+use output::csv::{self as table};
+use output::json::{self as json};
+use output::page::{self as page};
+use output::patch;
+use output::terminal::{self as terminal};
+use read::namespace::Rules;
+use read::objects::Objects;
+use read::wanted::Wanted;
+use read::{demo, live};
+use sizing::spec::Policy;
+use words::reasons::{no_cluster, unread_list};
+
+const DEFAULT_WINDOW: Duration = Duration::from_secs(14 * 86_400);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// NAME or KIND/NAME, as in web or statefulset/db. The default is every workload
+    workload: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
+    /// How to print the result. wide has the proof for every workload
+    #[arg(short = 'o', long = "output", default_value = "table")]
+    format: Format,
+    /// Leave out the titles of tables' columns
+    #[arg(long)]
+    no_headers: bool,
+    /// How far a limit is above the peak. A request gets under a third of it
+    #[arg(long, value_name = "PERCENT", default_value_t = Policy::DEFAULT_HEADROOM_PERCENT, value_parser = headroom)]
+    headroom: u16,
+    /// Let a Guaranteed pod's request fall below its limit, which makes it Burstable
+    #[arg(long)]
+    allow_burstable: bool,
+    /// Read workloads, HPAs and the like from this file or folder, or - for standard input, in place of the API. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use a recorded history that is built in
+    #[arg(long, conflicts_with_all = ["prometheus", "since", "until"])]
+    demo: bool,
+    #[command(flatten)]
+    prometheus: PrometheusFlags,
+    #[command(flatten)]
+    window: WindowFlags,
+    #[command(flatten)]
+    cluster: Cluster,
+    #[command(flatten)]
+    controller: Controller,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Wide,
+    Json,
+    Yaml,
+    Csv,
+    Html,
+    Patch,
+}
+
+#[derive(Default)]
+struct Inputs {
+    api: Option<Api>,
+    objects: Objects,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let (report, warnings) = if args.demo {
+        (args.of_demo()?, Vec::new())
+    } else {
+        args.of_store().await?
+    };
+    for warning in &warnings {
+        complain("warning", warning);
+    }
+    args.print(&report, &warnings)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn of_demo(&self) -> Result<Report> {
+        let demo = Demo::unpack()?;
+        let mut documents = Documents::parse("demo", demo.objects.as_bytes())?;
+        if !self.files.is_empty() {
+            documents = documents.and(Documents::read(&self.files)?);
+        }
+        let rules = Rules {
+            objects: &Objects::from_documents(&documents)?,
+            policy: self.policy(),
+            flags: &self.controller.flags(None),
+        };
+        Ok(demo::advise(&demo, &self.wanted(None), demo.window, rules)?)
+    }
+
+    /// Returns the warnings too.
+    async fn of_store(&self) -> Result<(Report, Vec<String>)> {
+        let window = self.window.window(DEFAULT_WINDOW)?;
+        let mut warnings = Vec::new();
+        let Inputs { api, objects } = match self.read_objects().await {
+            // Someone who may only query the store can still have a kubeconfig lying around.
+            Err(error) if self.can_do_without_cluster() => {
+                warnings.push(no_cluster(&causes(&error)));
+                Inputs::default()
+            }
+            inputs => inputs?,
+        };
+        warnings.extend(objects.unread.iter().map(unread_list));
+        let store = self.prometheus.find(api.as_ref()).await?;
+        let rules = Rules {
+            objects: &objects,
+            policy: self.policy(),
+            flags: &self.controller.flags(version(api.as_ref()).await),
+        };
+        let report = live::advise(&store, &self.wanted(api.as_ref()), window, rules).await?;
+        warnings.extend(store.notices().iter().map(ToString::to_string));
+        Ok((report, warnings))
+    }
+
+    async fn read_objects(&self) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        // A store with an address and files to go with it need no cluster.
+        let has_all_it_needs = self.prometheus.has_url() && !self.files.is_empty();
+        if self.cluster.is_configured() && !has_all_it_needs {
+            inputs.api = Some(self.cluster.connect().await?);
+        }
+        if !self.files.is_empty() {
+            inputs.objects = Objects::from_documents(&Documents::read(&self.files)?)?;
+        } else if let Some(api) = &inputs.api {
+            inputs.objects = Objects::from_api(api, self.scope.namespace(Some(api))).await?;
+        }
+        Ok(inputs)
+    }
+
+    fn can_do_without_cluster(&self) -> bool {
+        self.prometheus.has_url() && self.files.is_empty() && !self.cluster.is_named()
+    }
+
+    fn wanted<'a>(&'a self, api: Option<&'a Api>) -> Wanted<'a> {
+        Wanted {
+            namespace: self.scope.namespace(api),
+            workload: self.workload.as_deref(),
+        }
+    }
+
+    fn policy(&self) -> Policy {
+        Policy {
+            headroom: f64::from(self.headroom) / 100.0,
+            may_leave_guaranteed: self.allow_burstable,
+        }
+    }
+
+    fn print(&self, report: &Report, warnings: &[String]) -> io::Result<()> {
+        match self.format {
+            Format::Table | Format::Wide => {
+                let mut screen = Screen::new(self.no_headers);
+                terminal::draw(&mut screen, report, self.format == Format::Wide);
+                print::screen(&screen)
+            }
+            Format::Json => print::json(&json::document(report, warnings)),
+            Format::Yaml => print::yaml(&json::document(report, warnings)),
+            Format::Html => {
+                let page = page::Page::new(report, warnings);
+                page.write_into(&mut io::stdout().lock())
+            }
+            Format::Csv => print_csv(&table::rows(report)[usize::from(self.no_headers)..]),
+            Format::Patch => print_patch(&patch::patch(report)),
+        }
+    }
+}
+
+async fn version(api: Option<&Api>) -> Option<Version> {
+    api?.server_version().await.ok()?.parse().ok()
+}
+
+fn print_csv(rows: &[Vec<String>]) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row)?;
+    }
+    writer.flush()?;
+    io::stdout().write_all(writer.get_ref())
+}
+
+fn print_patch(patch: &patch::Patch) -> io::Result<()> {
+    for sentence in &patch.left_out {
+        complain("warning", sentence);
+    }
+    if patch.objects.is_empty() {
+        return io::stdout().write_all(patch::NO_CHANGE.as_bytes());
+    }
+    io::stdout().write_all(patch::HEADER.as_bytes())?;
+    patch.objects.iter().try_for_each(print::yaml)
+}
+
+fn headroom(text: &str) -> Result<u16, &'static str> {
+    match text.trim_end_matches('%').parse() {
+        Ok(percent @ ..=200) => Ok(percent),
+        _ => Err("write a whole percentage from 0 to 200, such as 25"),
+    }
+}

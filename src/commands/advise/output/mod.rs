@@ -1,0 +1,8 @@
+//! Advice for other programs to apply or to count.
+
+pub mod csv;
+pub mod json;
+pub mod metrics;
+pub mod page;
+pub mod patch;
+pub mod terminal;

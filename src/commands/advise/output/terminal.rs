@@ -1,0 +1,82 @@
+//! `memgap advise` for a terminal: a verdict, one table, and then each piece of advice with its proof.
+
+use crate::commands::advise::advised::{Advised, Report};
+use crate::commands::advise::sizing::spec::Risk;
+use crate::commands::advise::words::figures::{self, BACKTEST_TITLES, SUMMARY_TITLES};
+use crate::commands::advise::words::reasons::{caveat, reasons};
+use crate::report::screen::{BOLD, Grid, PLAIN, PROBLEM, Screen, WARNING};
+
+/// Beyond these, the table would scroll out of sight.
+const MAX_PROOFS: usize = 5;
+
+pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
+    screen.heading(&figures::verdict(report));
+    if report.workloads.is_empty() {
+        return;
+    }
+    screen.gap();
+    screen.grid("", &summary(report));
+    screen.gap();
+    screen.paragraph("", &figures::total(report));
+    if let Some(caveat) = caveat(report) {
+        screen.paragraph("", &caveat);
+    }
+
+    let shows_all = is_wide || report.workloads.len() == 1;
+    let notable = report
+        .workloads
+        .iter()
+        .filter(|each| shows_all || each.advice.is_notable());
+    let notable: Vec<&Advised> = notable.collect();
+    let shown = if shows_all { notable.len() } else { MAX_PROOFS };
+    for advised in notable.iter().take(shown) {
+        proof(screen, advised);
+    }
+    if notable.len() > shown {
+        screen.gap();
+        screen.paragraph(
+            "",
+            "For the proof of the others, name a workload or add -o wide.",
+        );
+    }
+}
+
+fn summary(report: &Report) -> Grid {
+    let mut grid = Grid::new(&SUMMARY_TITLES);
+    let with_namespace = report.has_several_namespaces();
+    for advised in &report.workloads {
+        let style = match advised.advice.risk() {
+            Some(risk) if risk <= Risk::NearLimit => PROBLEM,
+            Some(_) => WARNING,
+            None => PLAIN,
+        };
+        for row in figures::summary_rows(advised, with_namespace) {
+            grid.row(style, row);
+        }
+    }
+    grid
+}
+
+fn proof(screen: &mut Screen, advised: &Advised) {
+    let advice = &advised.advice;
+    let title = format!(
+        "{} ({})",
+        figures::title(advised),
+        figures::confidence_sentence(advice)
+    );
+    screen.gap();
+    screen.styled_paragraph(BOLD, "", &title);
+    for reason in reasons(advised) {
+        screen.paragraph("  - ", &reason);
+    }
+    let Some(backtest) = &advice.backtest else {
+        screen.paragraph("  ", "There is too little history for a back-test.");
+        return;
+    };
+    screen.paragraph("  ", &figures::backtest_caption(advice, backtest));
+    let mut grid = Grid::new(&BACKTEST_TITLES);
+    for row in figures::backtest_rows(backtest) {
+        grid.row(PLAIN, row);
+    }
+    screen.grid("    ", &grid);
+}

@@ -1,0 +1,128 @@
+//! Advises the workloads of one namespace, whether their series come from a store or from the demo.
+
+use super::fold::Folded;
+use super::objects::Objects;
+use super::recorded::RecordedPods;
+use super::subject::{Sources, Subject, scaled_object};
+use crate::commands::advise::advised::Advised;
+use crate::commands::advise::sizing::bounds::Surroundings;
+use crate::commands::advise::sizing::spec::Policy;
+use crate::commands::advise::workload::assemble::advise;
+use crate::commands::advise::workload::case::Case;
+use crate::commands::advise::workload::past::Past;
+use crate::hpa::controller::flags::Flags;
+use crate::model::history::History;
+use crate::model::history::grid::Grid;
+use crate::model::hpa::Hpa;
+use crate::model::workload::Workload;
+use crate::past::history::listing::Listed;
+
+/// What is the same for all namespaces.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub objects: &'a Objects,
+    pub policy: Policy,
+    pub flags: &'a Flags,
+}
+
+pub struct Namespace<'a> {
+    pub name: &'a str,
+    grid: Grid,
+    rules: Rules<'a>,
+    surroundings: Surroundings,
+}
+
+impl<'a> Namespace<'a> {
+    pub fn new(name: &'a str, grid: Grid, rules: Rules<'a>) -> Self {
+        let surroundings = Surroundings {
+            limit_ranges: rules.objects.limit_ranges(name),
+            largest_node: rules.objects.largest_node,
+        };
+        Self {
+            name,
+            grid,
+            rules,
+            surroundings,
+        }
+    }
+
+    pub fn subjects(
+        &self,
+        workloads: impl Iterator<Item = (Workload, Folded)>,
+        recorded: &RecordedPods,
+    ) -> Vec<Subject> {
+        let sources = Sources {
+            namespace: self.name,
+            grid: self.grid,
+            objects: self.rules.objects,
+            limit_ranges: &self.surroundings.limit_ranges,
+            recorded,
+        };
+        workloads
+            .filter_map(|(workload, folded)| sources.subject(workload, folded))
+            .collect()
+    }
+
+    fn hpa_object(&self, workload: &Workload) -> Option<&'a Hpa> {
+        let objects = self.rules.objects;
+        objects.hpa_of(self.name, &workload.kind, &workload.name)
+    }
+
+    /// An HPA that is known not to scale on memory needs no replay.
+    pub fn hpa_to_load(&self, workload: &Workload, listed: &[Listed]) -> Option<Listed> {
+        if let Some(object) = self.hpa_object(workload) {
+            object.memory_metric()?;
+            let mut hpa = listed.iter().find(|hpa| hpa.name == object.name)?.clone();
+            hpa.set_object(object.clone());
+            return Some(hpa);
+        }
+        if self.rules.objects.is_listed("HorizontalPodAutoscaler") {
+            return None;
+        }
+        let mut all = listed.iter();
+        all.find(|hpa| hpa.target.kind == workload.kind && hpa.target.name == workload.name)
+            .cloned()
+    }
+
+    pub fn advise(&self, mut subject: Subject, history: Option<&History>) -> Advised {
+        let object = self.hpa_object(&subject.workload);
+        let hpa = object.or_else(|| current_spec(history?));
+        subject.origins.has_hpa_object = object.is_some();
+        subject.origins.scaled_object =
+            hpa.and_then(|hpa| scaled_object(self.name, hpa, self.rules.objects));
+
+        let scales_on_memory = hpa.is_some_and(|hpa| hpa.memory_metric().is_some());
+        let past = match history {
+            Some(history) if scales_on_memory => {
+                Some(Past::of(history, &subject.pod, self.grid, self.rules.flags))
+            }
+            _ => None,
+        };
+        let containers = subject.pod.containers.iter();
+        let case = Case {
+            pod: &subject.pod,
+            grid: self.grid,
+            observed: containers
+                .map(|container| subject.folded.containers.get(&container.name))
+                .collect(),
+            surroundings: &self.surroundings,
+            policy: self.rules.policy,
+            flags: self.rules.flags,
+            hpa,
+            past,
+        };
+        Advised {
+            namespace: self.name.to_owned(),
+            advice: advise(&case),
+            workload: subject.workload,
+            origins: subject.origins,
+        }
+    }
+}
+
+/// None if the HPA was deleted before the end of its history.
+fn current_spec(history: &History) -> Option<&Hpa> {
+    let recent_frames = history.grid.frames_in(3600).max(2);
+    let mut recent = history.frames.iter().rev().take(recent_frames);
+    recent.find_map(|frame| frame.spec.as_deref())
+}

@@ -1,0 +1,78 @@
+//! Puts one workload's advice together.
+
+use super::backtest;
+use super::case::Case;
+use super::decide::{Decision, decide};
+use super::result::{Advice, ContainerAdvice, Outline};
+use crate::commands::advise::sizing::observed::Observed;
+use crate::model::history::grid::Grid;
+use crate::model::history::track::Track;
+
+const OUTLINE_FRAMES: usize = 240;
+
+pub fn advise(case: &Case<'_>) -> Advice {
+    let decision = decide(case, case.grid.frames());
+    let (pods, advised_pods) = mean_pods(case, &decision);
+    let reserved = case.pod.request_with(&case.pod.settings()).times(pods);
+    let advised_reserved = case.pod.request_with(&decision.settings());
+
+    let demands = case.demands(case.grid.frames());
+    // Init containers are seldom caught by a scrape, which says nothing of the others.
+    let lasting = case.pod.lasting().filter_map(|index| demands[index]);
+    let confidence = lasting.map(|demand| demand.confidence).min();
+    let mut containers = Vec::new();
+    for (index, sizing) in decision.sizings.into_iter().enumerate() {
+        let spec = &case.pod.containers[index];
+        containers.push(ContainerAdvice {
+            name: spec.name.clone(),
+            role: spec.role,
+            today: spec.settings,
+            advised: sizing.settings,
+            reasons: sizing.reasons,
+            demand: demands[index],
+            outline: case.observed[index].map(outline),
+        });
+    }
+    Advice {
+        confidence: confidence.unwrap_or_default(),
+        observed_seconds: case.grid.seconds_in(case.span().len()),
+        containers,
+        hpa: decision.hpa,
+        backtest: backtest::run(case),
+        reserved,
+        advised_reserved: advised_reserved.times(advised_pods),
+    }
+}
+
+/// With today's settings and with the advised ones.
+fn mean_pods(case: &Case<'_>, decision: &Decision) -> (f64, f64) {
+    let recorded = case.mean_pods(case.span()).unwrap_or_default();
+    replayed_pods(case, decision).unwrap_or((recorded, recorded))
+}
+
+fn replayed_pods(case: &Case<'_>, decision: &Decision) -> Option<(f64, f64)> {
+    let (past, advice) = (case.past.as_ref()?, decision.hpa.as_ref()?);
+    let today = past.replay(&advice.today, &case.pod.settings(), case.span())?;
+    let advised = past.replay(&advice.advised(), &decision.settings(), case.span())?;
+    Some((today.outcome.mean_replicas, advised.outcome.mean_replicas))
+}
+
+fn outline(observed: &Observed) -> Outline {
+    let fine = observed.grid;
+    let frames_in_one = fine.len().div_ceil(OUTLINE_FRAMES);
+    let mut outline = Outline {
+        grid: Grid::new(fine.start(), fine.end(), fine.seconds_in(frames_in_one)),
+        working_set: Track::default(),
+        unreclaimable: Track::default(),
+    };
+    for (frame, step) in observed.steps(fine.frames()) {
+        let frame = frame / frames_in_one;
+        outline
+            .working_set
+            .raise(frame, step.working_set().as_f64());
+        outline
+            .unreclaimable
+            .raise(frame, step.unreclaimable().as_f64());
+    }
+    outline
+}

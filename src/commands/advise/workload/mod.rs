@@ -1,0 +1,9 @@
+//! A workload's requests, limits and HPA targets as one decision, tested on its own past.
+
+pub mod assemble;
+mod backtest;
+pub mod case;
+mod decide;
+pub mod past;
+mod plan;
+pub mod result;

@@ -1,0 +1,194 @@
+//! The advice for one workload, with its proof.
+
+use crate::commands::advise::sizing::demand::{Confidence, Demand};
+use crate::commands::advise::sizing::spec::{Reason, Risk, Settings};
+use crate::model::history::grid::Grid;
+use crate::model::history::track::Track;
+use crate::model::hpa::{Hpa, Metric, Source, Target};
+use crate::model::pod::Role;
+use crate::model::series::Window;
+use crate::model::units::Bytes;
+
+#[derive(Clone, Debug)]
+pub struct Advice {
+    pub confidence: Confidence,
+    /// From its first sample to its last.
+    pub observed_seconds: i64,
+    pub containers: Vec<ContainerAdvice>,
+    pub hpa: Option<HpaAdvice>,
+    /// None with too little history to split.
+    pub backtest: Option<Backtest>,
+    /// The requests of all its pods together, on average while it runs.
+    pub reserved: Bytes,
+    pub advised_reserved: Bytes,
+}
+
+#[derive(Clone, Debug)]
+pub struct ContainerAdvice {
+    pub name: String,
+    pub role: Role,
+    pub today: Settings,
+    pub advised: Settings,
+    pub reasons: Vec<Reason>,
+    pub demand: Option<Demand>,
+    pub outline: Option<Outline>,
+}
+
+/// The busiest pod's peaks, in few enough frames to keep for a chart.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub grid: Grid,
+    pub working_set: Track,
+    pub unreclaimable: Track,
+}
+
+#[derive(Clone, Debug)]
+pub struct HpaAdvice {
+    pub today: Hpa,
+    /// The whole of `spec.metrics`.
+    pub metrics: Vec<Metric>,
+    /// One for each of today's memory metrics.
+    pub changes: Vec<MetricAdvice>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MetricAdvice {
+    pub today: Metric,
+    /// None to take it out.
+    pub advised: Option<Metric>,
+    pub reasons: Vec<HpaReason>,
+}
+
+/// A point is the working set of a pod at which the metric is on its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HpaReason {
+    FollowsLoad,
+    /// More pods didn't lower it.
+    IgnoresLoad,
+    /// Only with its cache is a pod over the target, and each new pod fills a cache of its own.
+    HeldByCache,
+    CannotTell,
+    /// The controller can't compute the metric.
+    LacksRequest,
+    KeepsPoint(Bytes),
+    /// The HPA has other metrics to scale on.
+    TakenOut,
+    /// At this point it can go down to its minimum.
+    Freed(Bytes),
+    /// It is the HPA's only metric, so the HPA now has nothing that follows the load.
+    NeedsAnotherMetric,
+    /// At today's point it sits at its maximum, and at this one it doesn't.
+    BetterPoint(Bytes),
+    /// Today's point is beyond the limit.
+    LoweredPoint(Bytes),
+    PointBeyondLimit(Bytes),
+    Diluted,
+}
+
+/// Advice that was sized on the earlier part of the history alone, and today's settings, over the later part.
+#[derive(Clone, Debug)]
+pub struct Backtest {
+    pub sized_on: Window,
+    pub judged_on: Window,
+    /// One for each container.
+    pub tested: Vec<Settings>,
+    pub today: Outcome,
+    pub advised: Outcome,
+    /// Whether the replicas come from the controller's replay. Otherwise they are as recorded.
+    pub is_replayed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    pub mean_reserved: Bytes,
+    pub mean_replicas: f64,
+    /// The share of the time in which some pod was over the request, for the container where it is largest.
+    pub time_above_request: f64,
+    pub times_over_limit: usize,
+}
+
+impl Advice {
+    pub fn is_change(&self) -> bool {
+        self.changes_containers() || self.hpa.as_ref().is_some_and(HpaAdvice::is_change)
+    }
+
+    pub fn is_notable(&self) -> bool {
+        self.is_change() || self.risk().is_some()
+    }
+
+    pub fn changes_containers(&self) -> bool {
+        self.containers.iter().any(ContainerAdvice::is_change)
+    }
+
+    /// Below 0 if the advice reserves more.
+    pub fn saving(&self) -> i64 {
+        self.reserved.signed() - self.advised_reserved.signed()
+    }
+
+    /// The worst one.
+    pub fn risk(&self) -> Option<Risk> {
+        let of_containers = self.containers.iter().filter_map(ContainerAdvice::risk);
+        let changes = self.hpa.iter().flat_map(|hpa| &hpa.changes);
+        of_containers
+            .chain(changes.filter_map(MetricAdvice::risk))
+            .min()
+    }
+}
+
+impl ContainerAdvice {
+    pub fn is_change(&self) -> bool {
+        self.today != self.advised
+    }
+
+    pub fn risk(&self) -> Option<Risk> {
+        let usual = self.demand.map(|demand| demand.usual);
+        let is_above_request = usual > self.today.request && self.is_change();
+        let worst = self.reasons.iter().filter_map(Reason::risk).min();
+        worst.or(is_above_request.then_some(Risk::AboveRequest))
+    }
+}
+
+impl HpaAdvice {
+    pub fn advised(&self) -> Hpa {
+        Hpa {
+            metrics: self.metrics.clone(),
+            ..self.today.clone()
+        }
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.changes.iter().any(MetricAdvice::is_change)
+    }
+}
+
+impl MetricAdvice {
+    pub fn is_change(&self) -> bool {
+        self.advised.as_ref().map(spec) != Some(spec(&self.today))
+    }
+
+    fn risk(&self) -> Option<Risk> {
+        self.reasons.iter().find_map(|reason| match reason {
+            HpaReason::LoweredPoint(_) => Some(Risk::ScalesTooLate),
+            HpaReason::Freed(_) | HpaReason::BetterPoint(_) => Some(Risk::StuckHpa),
+            _ => None,
+        })
+    }
+}
+
+impl HpaReason {
+    /// Whether it says where the HPA scales.
+    pub fn is_a_point(self) -> bool {
+        matches!(
+            self,
+            Self::KeepsPoint(_)
+                | Self::Freed(_)
+                | Self::BetterPoint(_)
+                | Self::LoweredPoint(_)
+                | Self::PointBeyondLimit(_)
+        )
+    }
+}
+
+fn spec(metric: &Metric) -> (&Source, Option<Target>) {
+    (&metric.source, metric.target)
+}

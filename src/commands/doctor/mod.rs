@@ -1,0 +1,138 @@
+//! `memgap doctor`.
+
+pub mod checkup;
+pub mod json;
+pub mod terminal;
+pub mod words;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::inputs::flags::output::Output;
+use crate::inputs::flags::prometheus::PrometheusFlags;
+use crate::inputs::origin::{Chosen, Need, Origin, Sources};
+use crate::report::print::causes;
+use crate::sources::cgroup::kernel::mglru_enabled;
+use crate::sources::exporters::error::SearchError;
+use crate::sources::kubernetes::api::Api;
+use crate::sources::node_requests;
+use checkup::{ExporterAccess, ExporterRoll, Listed, Scraped};
+use json::Checks;
+use terminal::draw;
+use words::check::{Check, Status};
+use words::{cluster, machine};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With a kubeconfig it checks the cluster, the exporters, RBAC and Prometheus. In the exporter's pod, \
+    or with the flags of `serve`, it checks that node. It exits with 1 if there is a problem."
+)]
+pub struct Args {
+    #[command(flatten)]
+    output: Output,
+    /// Where the node's /sys is, to tell whether MGLRU is on. With files, it isn't read unless it is given
+    #[arg(long = "path.sysfs", value_name = "DIR")]
+    sysfs: Option<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    prometheus: PrometheusFlags,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let mut checks = Vec::new();
+    if let Err(error) = args.check(&mut checks).await {
+        checks.push(Check::dead_end(causes(&error)));
+    }
+    // One fault, such as an unreachable server, can fail several checks.
+    let mut findings = HashSet::new();
+    checks.retain(|check| findings.insert(check.finding.clone()));
+
+    let data = || Checks { checks: &checks };
+    args.output.print(data, |screen| draw(screen, &checks))?;
+    let has_problem = checks.iter().any(|check| check.status == Status::Problem);
+    Ok(ExitCode::from(u8::from(has_problem)))
+}
+
+impl Args {
+    async fn check(&self, checks: &mut Vec<Check>) -> Result<()> {
+        let choice = self.sources.choice();
+        let chosen = choice.decide(Need::Figures);
+        if chosen == Chosen::Machine {
+            checks.extend(self.exporter_access().await?);
+        }
+        let origin = choice.open(Need::Figures).await?;
+        if let Some(api) = origin.api() {
+            checks.push(cluster::server(&api.server_version().await?));
+            for listed in Listed::ALL {
+                checks.push(cluster::rbac(listed, &listed.reach(api).await));
+            }
+        }
+        if origin.asks_exporters() {
+            checks.extend(exporters(&origin).await?);
+        } else {
+            checks.extend(self.machine(&origin, chosen)?);
+        }
+        if origin.api().is_some() || self.prometheus.is_named() {
+            match self.series(origin.api()).await {
+                Ok(series) => checks.extend(series),
+                Err(error) => {
+                    let was_named = self.prometheus.has_url();
+                    checks.push(cluster::no_prometheus(causes(&error), was_named));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn exporter_access(&self) -> Result<Vec<Check>> {
+        let source = &self.sources.source;
+        let Some(node) = source.node_name() else {
+            return Ok(vec![machine::no_node_named()]);
+        };
+        let access = ExporterAccess::of(&source.cluster.connect().await?, node).await;
+        Ok(cluster::exporter_access(&access, node))
+    }
+
+    fn machine(&self, origin: &Origin<'_>, chosen: Chosen) -> Result<Vec<Check>> {
+        let checks = origin.with_surveyor(|surveyor| {
+            let survey = surveyor.survey();
+            machine::examine(surveyor, &survey)
+        });
+        let mut checks = checks?.unwrap_or_default();
+        // Files come from another kernel than this one.
+        let own_sysfs = (chosen == Chosen::Machine).then_some(Path::new("/sys"));
+        if let Some(sysfs) = self.sysfs.as_deref().or(own_sysfs) {
+            checks.push(machine::mglru(mglru_enabled(sysfs)));
+        }
+        Ok(checks)
+    }
+
+    async fn series(&self, api: Option<&Api>) -> Result<Vec<Check>> {
+        let store = self.prometheus.find(api).await?;
+        let mut checks = Vec::new();
+        for scraped in Scraped::ALL {
+            let is_there = scraped.is_in(&store, Timestamp::now()).await?;
+            checks.push(cluster::series(store.origin(), scraped, is_there));
+        }
+        Ok(checks)
+    }
+}
+
+async fn exporters(origin: &Origin<'_>) -> Result<Vec<Check>> {
+    let nodes = match origin.api() {
+        Some(api) => node_requests::node_names(api).await,
+        None => None,
+    };
+    let mut roll = ExporterRoll::default();
+    match origin.each_report(nodes, |report| roll.add(&report)).await {
+        Ok(silent) => Ok(cluster::exporters(&ExporterRoll { silent, ..roll })),
+        Err(error) => Ok(vec![cluster::no_exporters(
+            &error.downcast::<SearchError>()?,
+        )]),
+    }
+}

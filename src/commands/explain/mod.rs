@@ -1,0 +1,394 @@
+//! `memgap explain`.
+
+pub mod files;
+pub mod json;
+pub mod terminal;
+pub mod words;
+
+use std::collections::{BTreeSet, HashMap};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::hpa::controller::flags::Flags;
+use crate::hpa::explain::console;
+use crate::hpa::explain::explanation::{Explanation, NoConsole};
+use crate::hpa::explain::situation::{Assumption, Situation};
+use crate::inputs::flags::cluster::Cluster;
+use crate::inputs::flags::controller::{Adapters, Controller};
+use crate::inputs::flags::exporters::Exporters;
+use crate::inputs::flags::output::Output;
+use crate::inputs::flags::scope::Scope;
+use crate::inputs::flags::usage::WrongUsage;
+use crate::inputs::local_node::Files;
+use crate::inputs::origin::{Choice, Chosen, Need, Origin, PastFlags, remark_on};
+use crate::inputs::what_if::Suppose;
+use crate::memory::node::NodeReport;
+use crate::memory::pod::PodReport;
+use crate::model::selector::Selector;
+use crate::past::moment::Past;
+use crate::report::gap;
+use crate::report::print::{causes, complain};
+use crate::sources::autoscalers::gathered::{Broken, Gathered, Subject, Wanted};
+use crate::sources::autoscalers::live::Live;
+use crate::sources::autoscalers::readings::Reader;
+use crate::sources::files::Documents;
+use crate::sources::kubernetes::api::{Api, Query, Resource};
+use crate::sources::kubernetes::metrics::MetricsApis;
+use files::gather::gather;
+use terminal::{list, report};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no NAME and no file, --target and a usage need no cluster:\n  \
+    memgap explain --target 200% --request 512Mi --usage 1148Mi,917Mi"
+)]
+pub struct Args {
+    /// The HPA, or its target as in deploy/web. The default is each one in the namespace; with -A, one line for each,
+    /// worst first
+    name: Option<String>,
+    /// Only HPAs with these labels, as in kubectl
+    #[arg(short = 'l', long)]
+    selector: Option<Selector>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    suppose: Suppose,
+    #[command(flatten)]
+    controller: Controller,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    cluster: Cluster,
+    #[command(flatten)]
+    adapters: Adapters,
+    #[command(flatten)]
+    exporters: Exporters,
+    #[command(flatten)]
+    past: PastFlags,
+}
+
+struct Input {
+    hpas: Vec<Gathered>,
+    flags: Flags,
+    cgroups: Cgroups,
+}
+
+/// The cgroups' figures, and why an HPA's pods may not be among them.
+struct Cgroups {
+    nodes: Vec<NodeReport>,
+    if_missing: NoConsole,
+}
+
+/// By namespace and name.
+type Measured<'a> = HashMap<(&'a str, &'a str), &'a PodReport>;
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Input {
+        hpas,
+        flags,
+        cgroups,
+    } = args.read().await?;
+    let pods = cgroups.nodes.iter().flat_map(|node| &node.pods);
+    let measured: Measured<'_> = pods
+        .map(|pod| ((pod.namespace.as_str(), pod.pod.as_str()), pod))
+        .collect();
+    let mut entries = Vec::with_capacity(hpas.len());
+    for gathered in hpas {
+        entries.push(
+            gathered.and_then(|situation| {
+                args.explain(situation, flags, &measured, &cgroups.if_missing)
+            }),
+        );
+    }
+    if args.is_a_list() {
+        entries.sort_by_cached_key(|entry| entry.as_ref().ok().map(Explanation::urgency));
+    }
+
+    args.output.print(
+        || json::of(&entries),
+        |screen| match entries[..] {
+            // Its error is all that there is to say.
+            [Err(_)] => {}
+            _ if args.is_a_list() => list::draw(screen, &entries),
+            _ => report::draw(screen, &entries, args.output.is_wide()),
+        },
+    )?;
+    if args.files.demo {
+        complain(
+            "note",
+            &format!("{} The HPA is an example.", gap::RECORDING_NOTE),
+        );
+    }
+    let mut status = ExitCode::SUCCESS;
+    for Broken {
+        namespace,
+        name,
+        error,
+        ..
+    } in entries.iter().filter_map(|entry| entry.as_ref().err())
+    {
+        let subject = if namespace.is_empty() {
+            String::new()
+        } else {
+            format!("HPA {namespace}/{name}: ")
+        };
+        complain("error", &format!("{subject}{error}"));
+        status = ExitCode::FAILURE;
+    }
+    Ok(status)
+}
+
+impl Args {
+    fn is_a_list(&self) -> bool {
+        self.scope.all_namespaces && self.name.is_none()
+    }
+
+    fn wanted(&self) -> Wanted {
+        Wanted {
+            subject: self.name.as_deref().map(Subject::parse),
+            selector: self.selector.clone(),
+        }
+    }
+
+    async fn read(&self) -> Result<Input> {
+        let choice = Choice::new(&self.files, &self.cluster, &self.exporters)
+            .with_past(&self.past, &self.scope);
+        if choice.decide(Need::Objects) == Chosen::Cluster {
+            if let Some(situation) = self.suppose.whole_hpa()
+                && self.name.is_none()
+            {
+                return Ok(Input {
+                    hpas: vec![Ok(situation)],
+                    flags: self.controller.flags(None),
+                    cgroups: Cgroups::none(NoConsole::NoRssGiven),
+                });
+            }
+            if self.suppose.gives_a_load() && !self.cluster.is_configured() {
+                bail!(WrongUsage(
+                    "with no cluster and no file, give --target too, as in --target 70%".to_owned()
+                ));
+            }
+        }
+        let origin = choice.open(Need::Objects).await?;
+        if let Some(past) = origin.past() {
+            return self.read_past(past, &origin).await;
+        }
+        match (origin.documents(), origin.api()) {
+            (Some(documents), _) => self.read_files(documents, &origin).await,
+            (None, Some(api)) => self.read_cluster(api, &origin).await,
+            (None, None) => bail!("only a cluster and files have HPAs: give --kubeconfig or -f"),
+        }
+    }
+
+    async fn read_files(&self, documents: &Documents, origin: &Origin<'_>) -> Result<Input> {
+        let cgroups = if origin.asks_exporters() {
+            Cgroups::of_exporters(origin, None).await
+        } else if self.files.name_cgroups() {
+            Cgroups {
+                nodes: origin.reports(None).await?.reports,
+                if_missing: NoConsole::NoCgroupForItsPods,
+            }
+        } else {
+            Cgroups::none(NoConsole::NoCgroupsGiven)
+        };
+        self.among(documents, self.scope.namespace(None), cgroups, "the input")
+    }
+
+    /// Today's HPAs, where there are any, give only what the series lack.
+    async fn read_past(&self, past: &Past, origin: &Origin<'_>) -> Result<Input> {
+        if self.selector.is_some() {
+            bail!(WrongUsage(
+                "the series in Prometheus have no labels of objects: leave out -l".to_owned()
+            ));
+        }
+        let namespace = self.scope.namespace(origin.api());
+        let today = match (origin.documents(), origin.api()) {
+            (Some(documents), _) => documents.parse_all("HorizontalPodAutoscaler")?,
+            (None, Some(api)) => {
+                api.list(&Query::all(Resource::hpas()).within(namespace))
+                    .await?
+                    .0
+            }
+            (None, None) => Vec::new(),
+        };
+        let (documents, nodes) = past.autoscalers(namespace, &today).await?;
+        remark_on(past);
+        let place = format!("Prometheus at {}", past.moment());
+        ensure!(
+            documents
+                .of_kind("HorizontalPodAutoscaler")
+                .next()
+                .is_some(),
+            "{} in {place}",
+            self.none_found(namespace)
+        );
+        let cgroups = Cgroups {
+            nodes,
+            if_missing: NoConsole::NoCgroupForItsPods,
+        };
+        self.among(&documents, namespace, cgroups, &place)
+    }
+
+    /// `place` says where the documents are from.
+    fn among(
+        &self,
+        documents: &Documents,
+        namespace: Option<&str>,
+        cgroups: Cgroups,
+        place: &str,
+    ) -> Result<Input> {
+        let flags = self.controller.flags(None);
+        let wanted = self.wanted();
+        let mut hpas = gather(documents, namespace, &cgroups.nodes, &flags)?;
+        hpas.retain(|gathered| wanted.accepts_gathered(gathered));
+        ensure!(
+            !hpas.is_empty(),
+            "{} in {place}",
+            self.none_found(namespace)
+        );
+        Ok(Input {
+            hpas,
+            flags,
+            cgroups,
+        })
+    }
+
+    async fn read_cluster(&self, api: &Api, origin: &Origin<'_>) -> Result<Input> {
+        let apis = MetricsApis::new(api);
+        let version = apis.server_version().await;
+        let flags = self.controller.flags(
+            version
+                .as_ref()
+                .ok()
+                .and_then(|version| version.parse().ok()),
+        );
+        let namespace = self.scope.namespace(Some(api));
+        let shows_details = !self.is_a_list() || self.output.is_data();
+        let live = Live {
+            api,
+            reader: Reader {
+                apis: &apis,
+                flags: &flags,
+                from_status: self.adapters.values_from_status(),
+            },
+            wanted: &self.wanted(),
+            with_events: shows_details,
+        };
+        let hpas = live.gather(namespace).await?;
+        if let Err(error) = version {
+            complain(
+                "warning",
+                &format!(
+                    "going by the rules of Kubernetes {}: {error}",
+                    flags.version
+                ),
+            );
+        }
+        if hpas.is_empty() && self.name.is_some() {
+            bail!(
+                "{}: `memgap explain -A` lists all",
+                self.none_found(namespace)
+            );
+        }
+        if hpas.is_empty() {
+            complain("note", &self.none_found(namespace));
+        }
+        let on_memory = hpas
+            .iter()
+            .flatten()
+            .filter(|situation| situation.hpa.memory_metric().is_some());
+        let nodes: BTreeSet<String> = on_memory
+            .flat_map(|situation| &situation.pods)
+            .map(|pod| pod.node.clone())
+            .collect();
+        let cgroups = if shows_details && !nodes.is_empty() {
+            Cgroups::of_exporters(origin, Some(nodes)).await
+        } else {
+            Cgroups::none(NoConsole::NoPods)
+        };
+        Ok(Input {
+            hpas,
+            flags,
+            cgroups,
+        })
+    }
+
+    fn none_found(&self, namespace: Option<&str>) -> String {
+        let subject = match self.wanted().subject {
+            Some(Subject::Hpa(name)) => format!(" named {name}"),
+            Some(Subject::ScaledObject(name)) => format!(" of ScaledObject {name}"),
+            Some(Subject::Target { kind, name }) => format!(" whose target is {kind}/{name}"),
+            None => String::new(),
+        };
+        let place = namespace
+            .map(|namespace| format!(" in namespace {namespace}"))
+            .unwrap_or_default();
+        format!("there is no HPA{subject}{place}")
+    }
+
+    fn explain(
+        &self,
+        mut situation: Situation,
+        flags: Flags,
+        measured: &Measured<'_>,
+        if_missing: &NoConsole,
+    ) -> Result<Explanation, Broken> {
+        let hpa = Arc::clone(&situation.hpa);
+        let report_of = |pod: &str| measured.get(&(hpa.namespace.as_str(), pod)).copied();
+        // The cgroups show the pods as they are, so they are set against the HPA as it is.
+        let containers = console::containers_of(&situation, report_of);
+        let mut comparison = console::compare_with_cgroups(&situation, &flags, report_of);
+        let memory = self.suppose.memory();
+        if let Some(what_if) = self.suppose.what_if(situation.memory_per_pod().is_some()) {
+            situation = what_if
+                .apply(situation, flags.version)
+                .map_err(|error| Broken::of(&hpa, Arc::new(error)))?;
+            if !hpa.namespace.is_empty() {
+                let keeps_console_view = comparison.is_some() && memory.is_none();
+                situation
+                    .assumptions
+                    .push(Assumption::WhatIf { keeps_console_view });
+            }
+        }
+        if let Some(memory) = memory {
+            comparison = console::compare_with_supposed(&situation, &flags, memory);
+        }
+        let if_missing = if situation.memory_per_pod().is_some() {
+            if_missing
+        } else {
+            &NoConsole::NoUsagePerPod
+        };
+        let console = hpa
+            .memory_metric()
+            .map(|_| comparison.ok_or_else(|| if_missing.clone()));
+        Ok(Explanation::new(situation, flags, console, containers))
+    }
+}
+
+impl Cgroups {
+    fn none(because: NoConsole) -> Self {
+        Self {
+            nodes: Vec::new(),
+            if_missing: because,
+        }
+    }
+
+    /// The verdict needs no exporter, so one that can't be asked costs only the console's view.
+    async fn of_exporters(origin: &Origin<'_>, nodes: Option<BTreeSet<String>>) -> Self {
+        let unreachable = |cause: String| NoConsole::Unreachable(Arc::from(Box::from(cause)));
+        match origin.reports(nodes).await {
+            Ok(replies) => Self {
+                if_missing: match replies.silent.first() {
+                    Some(silent) => unreachable(format!("{}: {}", silent.node, silent.error)),
+                    None => NoConsole::NoExporterHasItsPods,
+                },
+                nodes: replies.reports,
+            },
+            Err(error) => Self::none(unreachable(causes(&error))),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! One line for each HPA.
+
+use crate::commands::explain::words::amounts::Amounts;
+use crate::commands::explain::words::verdict::verdict;
+use crate::hpa::explain::explanation::{Explanation, Urgency};
+use crate::report::screen::{Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::units::or_dash;
+use crate::sources::autoscalers::gathered::Broken;
+
+pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>]) {
+    let mut grid = Grid::new(&[
+        "NAMESPACE",
+        "NAME",
+        "TARGETS",
+        ">REPLICAS",
+        ">NEXT",
+        "VERDICT",
+    ]);
+    for entry in entries {
+        match entry {
+            Ok(explanation) => add_row(&mut grid, explanation),
+            Err(Broken {
+                namespace,
+                name,
+                error,
+                ..
+            }) => {
+                let verdict = format!("can't be explained: {error}");
+                grid.row(
+                    PROBLEM,
+                    [namespace, name, "-", "-", "-", &verdict].map(str::to_owned),
+                );
+            }
+        }
+    }
+    screen.grid("", &grid);
+}
+
+fn add_row(grid: &mut Grid, explanation: &Explanation) {
+    let (hpa, replicas) = (&explanation.situation.hpa, explanation.decision.replicas);
+    let targets: Vec<String> = explanation
+        .lines()
+        .map(|line| Amounts(line.metric).as_kubectl(line.proposal.ok()))
+        .collect();
+    let style = match explanation.urgency() {
+        Urgency::Stopped | Urgency::FailedMetric => PROBLEM,
+        Urgency::Unobserved | Urgency::AtMaximum => WARNING,
+        _ => PLAIN,
+    };
+    let cells = [
+        hpa.namespace.clone(),
+        hpa.name.clone(),
+        targets.join(", "),
+        or_dash(replicas, |replicas| replicas.current.to_string()),
+        or_dash(replicas, |replicas| replicas.desired.to_string()),
+        verdict(explanation),
+    ];
+    grid.row(style, cells);
+}

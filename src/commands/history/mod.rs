@@ -1,0 +1,376 @@
+//! `memgap history`.
+
+pub mod error;
+pub mod json;
+pub mod page;
+pub mod terminal;
+pub mod words;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use askama::Template;
+use clap::ValueEnum;
+
+use crate::hpa::controller::flags::{Flags, Version};
+use crate::hpa::replay::report::Report;
+use crate::hpa::replay::settings::Alternative;
+use crate::inputs::flags::cluster::Cluster;
+use crate::inputs::flags::controller::Controller;
+use crate::inputs::flags::prometheus::{PrometheusFlags, WindowFlags};
+use crate::inputs::flags::scope::Scope;
+use crate::inputs::what_if::OtherSettings;
+use crate::model::history::History;
+use crate::model::hpa::Hpa;
+use crate::model::quantity::Quantity;
+use crate::model::series::Window;
+use crate::past::history;
+use crate::past::history::demo::Demo;
+use crate::past::history::fetch::Resolution;
+use crate::past::history::listing::{self, Listed};
+use crate::past::history::objects;
+use crate::past::history::owners::Owners;
+use crate::report::print::{self, causes, complain};
+use crate::report::screen::Screen;
+use crate::sources::autoscalers::gathered::Subject;
+use crate::sources::files::{self, Documents};
+use crate::sources::kubernetes::api::Api;
+use crate::sources::prometheus::Prometheus;
+use error::HistoryError;
+use json::{Document, Entry};
+use page::Page;
+use terminal::{draw_story, draw_table};
+use words::ranking::{self, Row};
+use words::{Narrative, notes};
+
+const DEFAULT_WINDOW: Duration = Duration::from_secs(86_400);
+/// The series of so many HPAs are in memory at a time.
+const HPAS_AT_ONCE: usize = 12;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "It looks at the last day unless --since says otherwise. Try:\n  \
+    memgap history --demo\n  memgap history sessions --demo --target 90%"
+)]
+pub struct Args {
+    /// The HPA, or its target as in deploy/web. The default ranks those of the namespace and tells the story of the first; -A only ranks
+    name: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
+    /// How to print the result. wide adds every event and every HPA's story
+    #[arg(short = 'o', long = "output", default_value = "table")]
+    format: Format,
+    /// Leave out the titles of tables
+    #[arg(long)]
+    no_headers: bool,
+    /// Read the HPAs from this file, or - for standard input, in place of the API. JSON or YAML; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use a recording that is built in
+    #[arg(long, conflicts_with_all = ["files", "prometheus", "since", "until"])]
+    demo: bool,
+    #[command(flatten)]
+    other_settings: OtherSettings,
+    /// Each pod's memory limit, all containers together
+    #[arg(long, value_name = "QUANTITY", value_parser = Quantity::parse_memory, help_heading = "What if")]
+    limit: Option<Quantity>,
+    /// A manifest whose HPAs and workloads replace those of the same name. Repeatable
+    #[arg(long, value_name = "FILE", help_heading = "What if")]
+    with: Vec<PathBuf>,
+    #[command(flatten)]
+    window: WindowFlags,
+    #[command(flatten)]
+    prometheus: PrometheusFlags,
+    #[command(flatten)]
+    controller: Controller,
+    #[command(flatten)]
+    cluster: Cluster,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Wide,
+    Json,
+    Yaml,
+    Html,
+}
+
+enum Store {
+    Demo(Demo),
+    Prometheus(Box<Prometheus>),
+}
+
+/// All that is known before the series are read.
+struct Input {
+    store: Store,
+    window: Window,
+    hpas: Vec<Listed>,
+    /// One for each of `hpas`.
+    alternatives: Vec<Alternative>,
+    flags: Flags,
+    warnings: Vec<String>,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let mut input = args.input().await?;
+    match args.format {
+        Format::Json | Format::Yaml => {
+            let hpas = input.rank(Entry::of).await?;
+            let warnings = &input.warnings;
+            match args.format {
+                Format::Yaml => print::yaml(&Document { hpas, warnings })?,
+                _ => print::json(&Document { hpas, warnings })?,
+            }
+        }
+        Format::Html => {
+            let told = input
+                .rank(|report| (Row::of(report), Narrative::of(report)))
+                .await?;
+            let page = Page {
+                stories: told.iter().map(|(_, narrative)| narrative).collect(),
+                ranking: ranking::table(told.iter().map(|(row, _)| row)),
+                warnings: &input.warnings,
+                origin: &input.store.name(),
+            };
+            writeln!(io::stdout().lock(), "{}", page.render()?)?;
+        }
+        Format::Table | Format::Wide => print::screen(&args.draw(&mut input).await?)?,
+    }
+    for warning in &input.warnings {
+        complain("warning", warning);
+    }
+    if args.demo {
+        complain("note", notes::DEMO);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    async fn draw(&self, input: &mut Input) -> Result<Screen> {
+        let is_wide = self.format == Format::Wide;
+        let is_a_list = self.name.is_none() && self.scope.all_namespaces;
+        let stories = match (is_wide || self.name.is_some(), is_a_list) {
+            (true, _) => usize::MAX,
+            (false, true) => 0,
+            (false, false) => 1,
+        };
+        let tell = |report: &Report| {
+            (
+                Row::of(report),
+                (stories > 0).then(|| Narrative::of(report)),
+            )
+        };
+        let told = input.rank(tell).await?;
+
+        let mut screen = Screen::new(self.no_headers);
+        if is_a_list || told.len() > 1 {
+            draw_table(
+                &mut screen,
+                "",
+                &ranking::table(told.iter().map(|(row, _)| row)),
+            );
+        }
+        for narrative in told
+            .iter()
+            .filter_map(|(_, narrative)| narrative.as_ref())
+            .take(stories)
+        {
+            draw_story(&mut screen, narrative, is_wide);
+        }
+        if stories == 1 && told.len() > 1 {
+            screen.gap();
+            screen.paragraph("", ranking::OTHERS);
+        }
+        Ok(screen)
+    }
+
+    async fn input(&self) -> Result<Input> {
+        if let Some(name) = &self.name {
+            files::refuse_as_name(Path::new(name))?;
+        }
+        let (given, with) = (Documents::read(&self.files)?, Documents::read(&self.with)?);
+        let mut warnings = Vec::new();
+        let api = self.connect(&mut warnings).await?;
+        let namespace = self.scope.namespace(api.as_ref());
+
+        let (store, window, mut hpas, mut objects) = if self.demo {
+            let demo = Demo::unpack()?;
+            let objects =
+                objects::hpas_in_files(&Documents::parse("the demo", demo.objects.as_bytes())?)?;
+            let (window, hpas) = (demo.window, demo.list());
+            (Store::Demo(demo), window, hpas, objects)
+        } else {
+            let asked = self.window.window(DEFAULT_WINDOW)?;
+            let objects = objects::hpas_in_files(&given)?;
+            let store = self.prometheus.find(api.as_ref()).await?;
+            let window = store
+                .coverage(&listing::any_hpa(&store, None), asked)
+                .await?;
+            let hpas = listing::list(&store, namespace, window).await?;
+            (Store::Prometheus(Box::new(store)), window, hpas, objects)
+        };
+        self.choose(&mut hpas, namespace)?;
+
+        let mut version = None;
+        if let (Some(api), true) = (&api, self.files.is_empty()) {
+            match read_cluster(api, namespace).await {
+                Ok(found) => (objects, version) = found,
+                Err(error) => warnings.push(notes::no_objects(&causes(&error))),
+            }
+        }
+        for hpa in &mut hpas {
+            if let Some(object) = objects::find(&objects, hpa) {
+                hpa.set_object(object.clone());
+            }
+        }
+        Ok(Input {
+            alternatives: self.alternatives(&with, &hpas, &mut warnings)?,
+            flags: self.controller.flags(version),
+            store,
+            window,
+            hpas,
+            warnings,
+        })
+    }
+
+    /// With a store's URL the cluster only adds the HPAs' `behavior`, so the command can do without it.
+    async fn connect(&self, warnings: &mut Vec<String>) -> Result<Option<Api>> {
+        let has_url = self.prometheus.has_url();
+        if self.demo || !self.cluster.is_configured() || (has_url && !self.files.is_empty()) {
+            return Ok(None);
+        }
+        match self.cluster.connect().await {
+            Err(error) if has_url && !self.cluster.is_named() => {
+                warnings.push(notes::no_objects(&causes(&error)));
+                Ok(None)
+            }
+            connected => connected.map(Some),
+        }
+    }
+
+    fn choose(&self, hpas: &mut Vec<Listed>, namespace: Option<&str>) -> Result<(), HistoryError> {
+        let subject = self.name.as_deref().map(Subject::parse);
+        hpas.retain(|hpa| namespace.is_none_or(|namespace| namespace == hpa.namespace));
+        let known = hpas.iter().map(|hpa| hpa.name.clone()).collect();
+        hpas.retain(|hpa| {
+            subject
+                .as_ref()
+                .is_none_or(|subject| subject.is(&hpa.identity()))
+        });
+        if hpas.is_empty() {
+            return Err(HistoryError::NoSuchHpa {
+                name: self.name.clone(),
+                namespace: namespace.map(str::to_owned),
+                known,
+            });
+        }
+        Ok(())
+    }
+
+    fn alternatives(
+        &self,
+        with: &Documents,
+        hpas: &[Listed],
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Alternative>> {
+        let replacements = objects::hpas_in_files(with)?;
+        let mut alternatives = Vec::new();
+        for hpa in hpas {
+            let alternative = objects::alternative(with, &replacements, hpa)?;
+            warnings.extend(alternative.hpa.as_ref().and_then(notes::unknown_fields));
+            alternatives.push(alternative);
+        }
+        if !self.with.is_empty() && alternatives.iter().all(Alternative::is_empty) {
+            let wanted = hpas
+                .iter()
+                .map(|hpa| format!("{}/{}", hpa.namespace, hpa.name));
+            bail!(HistoryError::NothingReplaced {
+                wanted: wanted.collect()
+            });
+        }
+        for alternative in &mut alternatives {
+            alternative.changes = self.other_settings.changes();
+            alternative.pod_limit = self.limit.map(Quantity::bytes);
+        }
+        Ok(alternatives)
+    }
+}
+
+async fn read_cluster(api: &Api, namespace: Option<&str>) -> Result<(Vec<Hpa>, Option<Version>)> {
+    let hpas = objects::hpas_in_cluster(api, namespace).await?;
+    let version = api.server_version().await.ok();
+    Ok((hpas, version.and_then(|text| text.parse().ok())))
+}
+
+impl Input {
+    /// Keeps only what `keep` takes of each report, with the HPA that was in the most trouble first.
+    async fn rank<T>(&mut self, keep: impl Fn(&Report) -> T) -> Result<Vec<T>> {
+        let resolution = Resolution::for_window(self.window, self.hpas.len());
+        let mut ranked = Vec::new();
+        let mut alternatives = self.alternatives.iter();
+        for namespace in self.hpas.chunk_by(|a, b| a.namespace == b.namespace) {
+            let owners = self
+                .store
+                .owners(&namespace[0].namespace, self.window)
+                .await?;
+            for batch in namespace.chunks(HPAS_AT_ONCE) {
+                let histories = self
+                    .store
+                    .load(&owners, batch, self.window, resolution)
+                    .await?;
+                for (history, alternative) in histories.into_iter().zip(alternatives.by_ref()) {
+                    let report = Report::new(history, alternative, &self.flags);
+                    match &report.what_if {
+                        Some(Err(error)) if self.hpas.len() == 1 => bail!("{error}"),
+                        Some(Err(error)) => self
+                            .warnings
+                            .push(notes::no_what_if(&report.history, error)),
+                        _ => {}
+                    }
+                    ranked.push((report.story.rank(), keep(&report)));
+                }
+            }
+        }
+        if let Store::Prometheus(store) = &self.store {
+            self.warnings
+                .extend(store.notices().iter().map(ToString::to_string));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, kept)| kept).collect())
+    }
+}
+
+impl Store {
+    async fn owners(&self, namespace: &str, window: Window) -> Result<Owners> {
+        match self {
+            Self::Demo(demo) => Ok(demo.owners()),
+            Self::Prometheus(store) => Ok(Owners::load(store, Some(namespace), window).await?),
+        }
+    }
+
+    async fn load(
+        &self,
+        owners: &Owners,
+        hpas: &[Listed],
+        window: Window,
+        resolution: Resolution,
+    ) -> Result<Vec<History>> {
+        match self {
+            Self::Demo(demo) => Ok(demo.load(hpas, window)),
+            Self::Prometheus(store) => {
+                Ok(history::load(store, owners, hpas, window, resolution).await?)
+            }
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Demo(_) => notes::DEMO_ORIGIN.to_owned(),
+            Self::Prometheus(store) => store.origin().to_string(),
+        }
+    }
+}

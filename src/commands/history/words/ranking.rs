@@ -1,0 +1,106 @@
+//! One line for each HPA.
+
+use super::events::short_cause;
+use super::phrases::{self, duration};
+use super::replay::trust;
+use super::table::Table;
+use crate::hpa::replay::report::Report;
+use crate::report::units;
+
+pub const ORDER: &str = "The HPA that spent the longest in trouble comes first.";
+pub const OTHERS: &str = "That is the story of the first in the table. Add a name for that of another, or -o wide for all.";
+
+pub struct Row {
+    cells: Vec<String>,
+    pod_hours: Option<[String; 2]>,
+}
+
+impl Row {
+    pub fn of(report: &Report) -> Self {
+        let (history, story, summary) = (&report.history, &report.story, &report.story.summary);
+        let replicas = summary.lowest_replicas.zip(summary.highest_replicas);
+        let cells = vec![
+            history.namespace.clone(),
+            history.name.clone(),
+            units::or_dash(replicas, |(low, high)| phrases::span(low, high)),
+            story.events.len().to_string(),
+            units::or_dash(report.replay.as_ref().ok(), |(_, fit)| {
+                trust(fit.trust).to_owned()
+            }),
+            units::or_dash(story.main_scale_out(), |(event, _)| short_cause(event)),
+            troubles(report),
+        ];
+        let pod_hours = report.what_if_replays().map(|replays| {
+            let mut other = format!("{:.1}", replays.main.totals.pod_hours);
+            if let Some((_, second)) = &replays.other_extreme
+                && second.steps != replays.main.steps
+            {
+                other += &format!(" or {:.1}", second.totals.pod_hours);
+            }
+            [format!("{:.1}", report.recorded.pod_hours), other]
+        });
+        Self { cells, pod_hours }
+    }
+}
+
+pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
+    const WHAT_IF_COLUMN: usize = 4;
+    let has_what_if = rows.clone().any(|row| row.pod_hours.is_some());
+    let mut titles = vec![
+        "Namespace",
+        "Name",
+        "Replicas",
+        ">Events",
+        "Replay",
+        "Scaled out for",
+        "Trouble",
+    ];
+    if has_what_if {
+        titles.splice(WHAT_IF_COLUMN..WHAT_IF_COLUMN, [">Pod-hours", ">What if"]);
+    }
+    let mut table = Table::new(&titles);
+    for row in rows {
+        let mut cells = row.cells.clone();
+        if has_what_if {
+            let figures = row
+                .pod_hours
+                .clone()
+                .unwrap_or(["-", "-"].map(str::to_owned));
+            cells.splice(WHAT_IF_COLUMN..WHAT_IF_COLUMN, figures);
+        }
+        table.rows.push(cells);
+    }
+    table
+}
+
+fn troubles(report: &Report) -> String {
+    let summary = &report.story.summary;
+    let mut troubles = Vec::new();
+    if summary.seconds_at_maximum > 0 {
+        troubles.push(format!(
+            "{} at maximum",
+            duration(summary.seconds_at_maximum)
+        ));
+    }
+    for blocked in &summary.blocked {
+        troubles.push(format!(
+            "{} held up by {}",
+            duration(blocked.seconds),
+            phrases::metric(&blocked.source)
+        ));
+    }
+    if summary.flaps {
+        troubles.push("flaps".to_owned());
+    }
+    if summary.outage_seconds > 0 {
+        troubles.push(format!(
+            "{} without metrics",
+            duration(summary.outage_seconds)
+        ));
+    }
+    if troubles.is_empty() {
+        "-".to_owned()
+    } else {
+        troubles.join(", ")
+    }
+}

@@ -1,0 +1,179 @@
+//! `memgap oom`.
+
+pub mod gather;
+pub mod json;
+pub mod terminal;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+
+use crate::inputs::flags::output::{Output, Watch};
+use crate::inputs::flags::scope::PodFilter;
+use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
+use crate::memory::node::NodeReport;
+use crate::memory::oom::report::NodeOoms;
+use crate::model::pod::Pod;
+use crate::past::moment::Past;
+use crate::report::oom::{self as words};
+use crate::report::print::{causes, complain, left_out};
+use crate::sources::exporters::client::NODE_ROUTE;
+use crate::sources::exporters::error::{Silence, Silent};
+use crate::sources::kubernetes::api::Api;
+use gather::{Gathered, Wanted};
+use json::Ooms;
+use terminal::Layout;
+
+const OOMS_ROUTE: &str = "/api/v1/ooms";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With a kubeconfig it asks the exporters of the whole cluster. Where there is none, it gives what the pods' status knows."
+)]
+pub struct Args {
+    /// Only this pod, with each of its kills in full. It may have been deleted since
+    #[arg(value_name = "POD", value_parser = pod_name)]
+    pod: Option<String>,
+    #[command(flatten)]
+    watch: Watch,
+    #[command(flatten)]
+    pods: PodFilter,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    past: PastFlags,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    args.past.check(&args.pods)?;
+    let choice = args
+        .sources
+        .choice()
+        .with_past(&args.past, &args.pods.scope);
+    let origin = choice.open(Need::Figures).await?;
+    let round = async |origin: &Origin<'_>| {
+        let gathered = args.gather(origin).await?;
+        args.watch.clear(&args.output)?;
+        Ok(args.show(&gathered)?)
+    };
+    origin.repeat(&args.watch, round).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    async fn gather<'a>(&'a self, origin: &'a Origin<'_>) -> Result<Gathered<'a>> {
+        let wanted = Wanted {
+            namespace: self.pods.scope.namespace(origin.api()),
+            pod: self.pod.as_deref(),
+            node: self.pods.node.as_deref(),
+            selector: self.pods.selector.as_ref(),
+        };
+        let moment = origin.past().map_or_else(Timestamp::now, Past::moment);
+        let mut gathered = Gathered::new(wanted, moment);
+        let has_cgroups = self.sources.source.files.name_cgroups();
+        match &origin.kind {
+            Kind::Demo(_) => gathered.add_demo()?,
+            Kind::Cluster(api) => self.ask_cluster(origin, api, &mut gathered).await?,
+            _ if origin.asks_exporters() => {
+                ask_exporters(origin, None, &mut gathered).await?;
+                if let (Some(first), 0) = (gathered.silent.first(), gathered.answered()) {
+                    bail!("no exporter answered. {}: {}", first.node, first.error);
+                }
+            }
+            Kind::Files(documents) if !has_cgroups => {
+                let pods: Vec<Pod> = documents.parse_all("Pod")?;
+                gathered.add_saved_pods(&pods)?;
+            }
+            _ => {
+                let on_report = |report| gathered.add_report(&report);
+                origin.each_report(None, on_report).await?;
+            }
+        }
+        gathered.finish()?;
+        Ok(gathered)
+    }
+
+    /// The pods' status stands in for each node whose exporter doesn't answer.
+    async fn ask_cluster(
+        &self,
+        origin: &Origin<'_>,
+        api: &Api,
+        gathered: &mut Gathered<'_>,
+    ) -> Result<()> {
+        let asked = ask_exporters(origin, self.pods.nodes(Some(api)).await, gathered).await;
+        if asked.is_ok() && gathered.silent.is_empty() && self.pod.is_none() {
+            return Ok(());
+        }
+        match (gathered.add_pods_from(api).await, asked) {
+            (Ok(()), Err(error)) => complain("warning", &causes(&error)),
+            (Err(error), _) if gathered.answered() == 0 => return Err(error.into()),
+            (Err(error), _) => complain("warning", &error.to_string()),
+            (Ok(()), Ok(())) => {}
+        }
+        Ok(())
+    }
+
+    fn show(&self, gathered: &Gathered<'_>) -> io::Result<()> {
+        let layout = Layout {
+            now: gathered.time,
+            is_wide: self.output.is_wide(),
+            is_one_pod: self.pod.is_some(),
+        };
+        let data = || Ooms::new(&gathered.report, &gathered.silent);
+        self.output.print(data, |screen| {
+            terminal::draw(screen, &gathered.report, layout)
+        })?;
+        for note in words::notes(gathered) {
+            complain("note", &note);
+        }
+        left_out(&gathered.silent);
+        Ok(())
+    }
+}
+
+/// An exporter from before the flight recorder has only its node's report.
+async fn ask_exporters(
+    origin: &Origin<'_>,
+    nodes: Option<BTreeSet<String>>,
+    gathered: &mut Gathered<'_>,
+) -> Result<()> {
+    let on_reply = |_: &str, reply: NodeOoms| gathered.add(reply);
+    let silent = origin.ask(OOMS_ROUTE, nodes, on_reply).await?;
+    let (older, silent): (Vec<Silent>, Vec<Silent>) = silent.into_iter().partition(lacks_the_route);
+    gathered.silent = silent;
+    if older.is_empty() {
+        return Ok(());
+    }
+    let older: BTreeSet<String> = older.into_iter().map(|each| each.node).collect();
+    let on_reply = |name: &str, report: NodeReport| {
+        if older.contains(name) {
+            gathered.add_report(&report);
+        }
+    };
+    let mut silent = origin
+        .ask(NODE_ROUTE, Some(older.clone()), on_reply)
+        .await?;
+    silent.retain(|each| older.contains(&each.node));
+    gathered.silent.extend(silent);
+    Ok(())
+}
+
+fn lacks_the_route(silent: &Silent) -> bool {
+    matches!(&silent.error, Silence::Refused { status, .. } if status.as_u16() == 404)
+}
+
+/// As kubectl takes it, with or without `pod/`.
+fn pod_name(text: &str) -> Result<String, &'static str> {
+    match text.split_once('/') {
+        None => Ok(text.to_owned()),
+        Some(("pod" | "pods" | "po", name)) => Ok(name.to_owned()),
+        Some(_) => Err(
+            "write a pod's name. Give its namespace with -n, or choose a workload's pods with -l",
+        ),
+    }
+}

@@ -1,0 +1,258 @@
+//! `memgap top`.
+
+pub mod fallback;
+pub mod json;
+pub mod summary;
+pub mod terminal;
+pub mod words;
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use jiff::Timestamp;
+
+use crate::inputs::flags::output::{Output, Watch};
+use crate::inputs::flags::scope::PodFilter;
+use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
+use crate::memory::node::{NodeReport, RECORDING};
+use crate::memory::pod::PodReport;
+use crate::past::moment::Past;
+use crate::report::gap::{self, Absences};
+use crate::report::print::{causes, complain, left_out};
+use crate::sources::exporters::error::{SearchError, Silence, Silent};
+use crate::sources::kubernetes::api::Api;
+use fallback::{Fallback, FallbackError, Wanted};
+use json::Top;
+use summary::rows::{Level, SortKey, Summary};
+use terminal::Layout;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With a kubeconfig it asks the cluster's exporters, or else its kubelets or its metrics API. Without one it reads this machine."
+)]
+pub struct Args {
+    /// One row for each container, or sums for each pod or workload
+    #[arg(long, default_value = "container")]
+    by: Level,
+    /// Figures sort from the largest down. With risk, those nearest to an OOM kill come first
+    #[arg(long, value_name = "KEY", default_value = "gap")]
+    sort_by: SortKey,
+    #[command(flatten)]
+    watch: Watch,
+    #[command(flatten)]
+    pods: PodFilter,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    past: PastFlags,
+}
+
+/// What one round of reading has gathered.
+struct Reading {
+    summary: Summary,
+    absences: Absences,
+    /// The `source` of each report.
+    sources: BTreeSet<String>,
+    silent: Vec<Silent>,
+    remarks: Vec<String>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    args.past.check(&args.pods)?;
+    let choice = args
+        .sources
+        .choice()
+        .with_past(&args.past, &args.pods.scope);
+    let origin = choice.open(Need::Figures).await?;
+    let round = async |origin: &Origin<'_>| {
+        let reading = args.read(origin).await?;
+        args.watch.clear(&args.output)?;
+        Ok(args.show(origin, reading)?)
+    };
+    origin.repeat(&args.watch, round).await
+}
+
+impl Args {
+    async fn read(&self, origin: &Origin<'_>) -> Result<Reading> {
+        let namespace = self.pods.scope.namespace(origin.api());
+        let mut reading = Reading {
+            summary: Summary::new(self.by),
+            absences: Absences::default(),
+            sources: BTreeSet::new(),
+            silent: Vec::new(),
+            remarks: Vec::new(),
+        };
+        let cluster = match &origin.kind {
+            Kind::Cluster(api) => Some(api),
+            _ => None,
+        };
+        let nodes = self.pods.nodes(cluster).await;
+        let on_report = |report| self.take_in(report, namespace, &mut reading);
+        let lack = match origin.each_report(nodes, on_report).await {
+            Ok(silent) if silent.is_empty() || !reading.sources.is_empty() => {
+                return Ok(Reading { silent, ..reading });
+            }
+            Ok(silent) => none_answered(&silent),
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(SearchError::leaves_only_kubernetes) =>
+            {
+                causes(&error)
+            }
+            Err(error) => return Err(error),
+        };
+        match cluster {
+            Some(api) => self.fall_back(api, reading, &lack).await,
+            None => bail!(lack),
+        }
+    }
+
+    /// Reads what Kubernetes itself measures. `lack` says why no exporter was read.
+    async fn fall_back(&self, api: &Api, mut reading: Reading, lack: &str) -> Result<Reading> {
+        let wanted = Wanted {
+            namespace: self.pods.scope.namespace(Some(api)),
+            node: self.pods.node.as_deref(),
+            selector: self.pods.selector.as_ref(),
+            timeout: self.sources.exporters.timeout,
+        };
+        let on_report = |report| self.take_in(report, wanted.namespace, &mut reading);
+        let taken = match fallback::each_report(api, &wanted, on_report).await {
+            Ok(taken) => taken,
+            Err(FallbackError::Pods(error)) => return Err(error.into()),
+            Err(error) => bail!("{lack}; and {error}"),
+        };
+        reading.remarks.extend(words::fallback(&taken, lack));
+        if let Fallback::Kubelets { silent } = taken {
+            reading.silent = silent;
+        }
+        Ok(reading)
+    }
+
+    fn take_in(&self, report: NodeReport, namespace: Option<&str>, reading: &mut Reading) {
+        reading.sources.insert(report.source);
+        if self
+            .pods
+            .node
+            .as_ref()
+            .is_some_and(|node| *node != report.node)
+        {
+            return;
+        }
+        let node: Arc<str> = report.node.into();
+        for pod in report.pods.iter().filter(|pod| self.wants(pod, namespace)) {
+            reading.summary.add(&node, pod);
+            for container in &pod.containers {
+                reading.absences.add(pod, container);
+            }
+        }
+    }
+
+    fn wants(&self, pod: &PodReport, namespace: Option<&str>) -> bool {
+        let selector = self.pods.selector.as_ref();
+        namespace.is_none_or(|namespace| namespace == pod.namespace)
+            && selector.is_none_or(|selector| selector.matches(&pod.labels))
+    }
+
+    fn show(&self, origin: &Origin<'_>, reading: Reading) -> io::Result<()> {
+        let rows = reading.summary.into_rows(self.sort_by);
+        let is_recording = reading.sources.contains(RECORDING);
+        let is_live = !is_recording && !reading.sources.contains("files");
+        let layout = Layout {
+            level: self.by,
+            sort_key: self.sort_by,
+            is_wide: self.output.is_wide(),
+            now: is_live.then(|| origin.past().map_or_else(Timestamp::now, Past::moment)),
+        };
+        let data = || Top {
+            rows: &rows,
+            silent_nodes: &reading.silent,
+        };
+        self.output
+            .print(data, |screen| terminal::draw(screen, &rows, &layout))?;
+
+        if rows.is_empty() && !self.output.is_data() {
+            complain("note", &self.nothing_found(origin));
+        }
+        // Not for a pipe, whose reader has seen it before.
+        if !rows.is_empty() && !self.output.is_data() && io::stdout().is_terminal() {
+            complain("note", words::LEGEND);
+        }
+        if is_recording {
+            complain("note", gap::RECORDING_NOTE);
+        }
+        for remark in &reading.remarks {
+            complain("note", remark);
+        }
+        for sentence in reading.absences.sentences() {
+            complain("warning", &sentence);
+        }
+        left_out(&reading.silent);
+        Ok(())
+    }
+
+    fn nothing_found(&self, origin: &Origin<'_>) -> String {
+        let mut text = "no containers found".to_owned();
+        if let Some(namespace) = self.pods.scope.namespace(origin.api()) {
+            text += &format!(" in namespace {namespace}");
+        }
+        if let Some(node) = &self.pods.node {
+            text += &format!(" on node {node}");
+        }
+        if let Some(selector) = &self.pods.selector {
+            text += &format!(" with the labels {selector}");
+        }
+        text
+    }
+}
+
+/// With the reason of the first node that has an exporter.
+fn none_answered(silent: &[Silent]) -> String {
+    let running = silent
+        .iter()
+        .find(|each| !each.error.is_like(&Silence::NotRunning));
+    match running.or(silent.first()) {
+        Some(Silent { node, error }) => format!("no exporter answered. {node}: {error}"),
+        None => "no exporter answered".to_owned(),
+    }
+}
+
+impl ValueEnum for Level {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Container, Self::Pod, Self::Workload]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Container => "container",
+            Self::Pod => "pod",
+            Self::Workload => "workload",
+        }))
+    }
+}
+
+impl ValueEnum for SortKey {
+    fn value_variants<'a>() -> &'a [Self] {
+        use SortKey::*;
+        &[Gap, Hpa, Console, Rss, Wss, KubeletWss, Risk, Name]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Gap => PossibleValue::new("gap"),
+            Self::Hpa => PossibleValue::new("hpa"),
+            Self::Console => PossibleValue::new("console"),
+            Self::Rss => PossibleValue::new("rss"),
+            Self::Wss => PossibleValue::new("wss"),
+            Self::KubeletWss => PossibleValue::new("kubelet-wss").alias("memory"),
+            Self::Risk => PossibleValue::new("risk"),
+            Self::Name => PossibleValue::new("name"),
+        })
+    }
+}

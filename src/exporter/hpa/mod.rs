@@ -1,0 +1,5 @@
+//! The HPA exporter.
+
+pub mod metrics;
+pub mod routes;
+pub mod watcher;

@@ -1,9 +1,0 @@
-//! A workload's requests, limits and HPA targets as one decision, tested on its own past.
-
-mod backtest;
-pub mod case;
-mod decide;
-pub mod past;
-mod plan;
-pub mod result;
-pub mod workload;

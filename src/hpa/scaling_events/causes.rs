@@ -1,0 +1,345 @@
+//! Why the replicas changed. The first cause that fits wins, and usage is what remains.
+
+use std::ops::RangeInclusive;
+
+use super::event::{Bound, Cause, Event, MetricValue};
+use super::growth::growth;
+use super::metrics::{MetricHistory, amount};
+use super::scalings::{Scaling, Witness};
+use crate::hpa::controller::flags::Flags;
+use crate::model::history::History;
+use crate::model::hpa::{Hpa, Source, Target};
+use crate::model::units::Milli;
+
+/// How long the HPA may take to act on a change in full, beyond its stabilization window: new pods have to start.
+const REACTION_SECONDS: i64 = 120;
+/// How far a metric's samples may be from the moment at which the controller saw it.
+const SAMPLE_SKEW_SECONDS: i64 = 30;
+/// With samples further apart, the metrics are too coarse to say that the HPA can't have made a change.
+const FINE_SAMPLE_SECONDS: i64 = 60;
+/// How much more than any sample shows the controller may have seen, and how much less.
+const UNSEEN_SPIKE: f64 = 1.5;
+const UNSEEN_DIP: f64 = 1.15;
+/// A mean request that moves by less has not changed.
+const REQUEST_NOISE: f64 = 0.01;
+
+/// All that is known about one scaling.
+pub struct Evidence<'a> {
+    history: &'a History,
+    metrics: &'a [MetricHistory],
+    scaling: Scaling,
+    is_scale_out: bool,
+    spec: &'a Hpa,
+    /// The frames of the scrapes before and after it.
+    before: usize,
+    frame: usize,
+    /// The stabilization window for its direction.
+    window_seconds: i64,
+}
+
+impl<'a> Evidence<'a> {
+    /// None if there was no HPA at the time.
+    pub fn new(
+        history: &'a History,
+        metrics: &'a [MetricHistory],
+        scaling: Scaling,
+        flags: &Flags,
+    ) -> Option<Self> {
+        let grid = history.grid;
+        let before = grid.nearest(scaling.before.as_second());
+        // With a coarse grid, the nearest frame can be from before the scrape.
+        let frame = grid.frames_in(scaling.time.as_second() - grid.second(0));
+        let frame = frame.min(grid.len() - 1);
+        let spec = history.spec(frame).or(history.spec(before))?;
+        let is_scale_out = scaling.to > scaling.from;
+        let window = if is_scale_out {
+            flags.scale_up_window(spec)
+        } else {
+            flags.scale_down_window(spec)
+        };
+        Some(Self {
+            history,
+            metrics,
+            scaling,
+            is_scale_out,
+            spec,
+            before,
+            frame,
+            window_seconds: window.as_secs(),
+        })
+    }
+
+    pub fn explain(&self, earlier: &[Event]) -> Event {
+        let metric = self.leading_metric();
+        let cause = self.cause(metric.as_ref(), earlier);
+        let has_metric = !matches!(
+            cause,
+            Cause::Outside | Cause::BoundsChanged { .. } | Cause::Unknown { .. }
+        );
+        Event {
+            time: self.scaling.time,
+            from: self.scaling.from,
+            to: self.scaling.to,
+            cause,
+            metric: if has_metric { metric } else { None },
+        }
+    }
+
+    fn cause(&self, metric: Option<&MetricValue>, earlier: &[Event]) -> Cause {
+        match self.scaling.witness {
+            Witness::Gap => return Cause::Unknown { follows_gap: true },
+            Witness::Other => return Cause::Outside,
+            _ => {}
+        }
+        if let Some(cause) = self.bounds_changed().or_else(|| self.new_hpas_bound()) {
+            return cause;
+        }
+        let corrects_outside = earlier
+            .last()
+            .is_some_and(|previous| self.corrects(previous));
+        if self.is_beyond_the_hpa() {
+            return Cause::Outside;
+        }
+        let changed = metric.and_then(|metric| self.request_changed(metric));
+        let changed = changed.or_else(|| self.target_changed(metric));
+        if let Some(cause) = changed.or_else(|| self.metrics_returned()) {
+            return cause;
+        }
+        if !corrects_outside && self.metrics_rule_out_the_hpa() {
+            return Cause::Outside;
+        }
+        if self.is_in_a_rollout() {
+            return Cause::Rollout;
+        }
+        match metric {
+            Some(metric) => Cause::Usage {
+                growth: growth(
+                    self.history,
+                    &metric.source,
+                    self.since_last_turn(earlier),
+                    self.is_scale_out,
+                ),
+                corrects_outside,
+            },
+            None => Cause::Unknown { follows_gap: false },
+        }
+    }
+
+    /// The frames since the HPA last scaled the other way.
+    fn since_last_turn(&self, earlier: &[Event]) -> RangeInclusive<usize> {
+        let turn = earlier
+            .iter()
+            .rfind(|event| event.is_scale_out() != self.is_scale_out);
+        let first = turn.map_or(0, |event| self.history.grid.nearest(event.time.as_second()));
+        first..=self.frame
+    }
+
+    fn frames_back(&self, seconds: i64) -> RangeInclusive<usize> {
+        let frames = self.history.grid.frames_in(seconds);
+        self.before.saturating_sub(frames)..=self.frame
+    }
+
+    /// The frames in which a change can be the cause.
+    fn recent_frames(&self) -> RangeInclusive<usize> {
+        self.frames_back(self.window_seconds + REACTION_SECONDS)
+    }
+
+    fn recent_specs(&self) -> impl Iterator<Item = &'a Hpa> {
+        let history = self.history;
+        self.recent_frames()
+            .filter_map(move |frame| history.spec(frame).map(AsRef::as_ref))
+    }
+
+    fn bounds_changed(&self) -> Option<Cause> {
+        let (from, now) = (self.scaling.from, self.spec);
+        for old in self.recent_specs() {
+            let minimum = (Bound::Minimum, old.min_replicas, now.min_replicas);
+            let maximum = (Bound::Maximum, old.max_replicas, now.max_replicas);
+            // A bound that is moved either pushes the replicas, or lets go of them.
+            let (bound, from, to) = match self.is_scale_out {
+                true if old.min_replicas <= from && from < now.min_replicas => minimum,
+                true if old.max_replicas <= from && from < now.max_replicas => maximum,
+                false if now.max_replicas < from && from <= old.max_replicas => maximum,
+                false if now.min_replicas < from && from <= old.min_replicas => minimum,
+                _ => continue,
+            };
+            let from = Some(from);
+            return Some(Cause::BoundsChanged { bound, from, to });
+        }
+        None
+    }
+
+    /// A first sync that finds the replicas outside the bounds moves them to the nearer one, whatever the metrics say.
+    fn new_hpas_bound(&self) -> Option<Cause> {
+        let (bound, to) = match self.is_scale_out {
+            true => (Bound::Minimum, self.spec.min_replicas),
+            false => (Bound::Maximum, self.spec.max_replicas),
+        };
+        let from = None;
+        (self.scaling.is_hpa_new && self.scaling.from > 0 && self.scaling.to == to)
+            .then_some(Cause::BoundsChanged { bound, from, to })
+    }
+
+    /// An HPA never leaves its bounds, and with a minimum above 0 never wakes a workload.
+    fn is_beyond_the_hpa(&self) -> bool {
+        let Scaling { from, to, .. } = self.scaling;
+        !self.recent_specs().any(|spec| {
+            (spec.min_replicas..=spec.max_replicas).contains(&to)
+                && (from > 0 || spec.min_replicas == 0)
+        })
+    }
+
+    fn corrects(&self, previous: &Event) -> bool {
+        let elapsed = self.scaling.time.as_second() - previous.time.as_second();
+        matches!(previous.cause, Cause::Outside)
+            && previous.is_scale_out() != self.is_scale_out
+            && elapsed <= self.window_seconds + REACTION_SECONDS
+    }
+
+    fn request_changed(&self, metric: &MetricValue) -> Option<Cause> {
+        if !matches!(metric.target, Target::Utilization(_)) {
+            return None;
+        }
+        let request = |frame| self.history.request(&metric.source, frame);
+        let old = self.recent_frames().find_map(request)?;
+        let now = self.recent_frames().rev().find_map(request)?;
+        if (now - old).abs() <= old * REQUEST_NOISE || (now < old) != self.is_scale_out {
+            return None;
+        }
+        // Halfway through a rollout, the mean is neither the old request nor the new one.
+        let frames = &self.history.frames;
+        let is_settled = |&frame: &usize| frames[frame].outdated_share == 0.0;
+        let first = (0..=*self.recent_frames().start()).rfind(is_settled);
+        let last = (self.frame..frames.len()).find(is_settled);
+        let milli = |units: f64| Milli((units * 1000.0).round() as i128);
+        Some(Cause::RequestChanged {
+            from: milli(first.and_then(request).unwrap_or(old)),
+            to: milli(last.and_then(request).unwrap_or(now)),
+        })
+    }
+
+    fn target_changed(&self, leading: Option<&MetricValue>) -> Option<Cause> {
+        let old = self.recent_specs().next()?;
+        let changed = |source: &Source| Cause::TargetChanged {
+            source: source.clone(),
+            from: target_of(old, source),
+            to: target_of(self.spec, source),
+        };
+        let mut sources = old.metrics.iter().map(|metric| &metric.source);
+        let removed = sources.find(|source| target_of(self.spec, source).is_none());
+        if let (Some(removed), false) = (removed, self.is_scale_out) {
+            return Some(changed(removed));
+        }
+        let leading = leading?;
+        let explains = match target_of(old, &leading.source) {
+            None => self.is_scale_out,
+            Some(old) if old == leading.target => false,
+            Some(old) if old.type_name() != leading.target.type_name() => true,
+            Some(old) => (amount(leading.target) < amount(old)) == self.is_scale_out,
+        };
+        explains.then(|| changed(&leading.source))
+    }
+
+    fn metrics_returned(&self) -> Option<Cause> {
+        let lacks_metrics = |&frame: &usize| self.history.frames[frame].lacks_metrics;
+        let last = self.recent_frames().rfind(lacks_metrics)?;
+        let frames = (0..=last).rev().take_while(lacks_metrics).count();
+        let outage_seconds = self.history.grid.seconds_in(frames);
+        // One failed sync delays nothing.
+        let has_ended = last < self.frame;
+        (has_ended && outage_seconds > SAMPLE_SKEW_SECONDS)
+            .then_some(Cause::MetricsReturned { outage_seconds })
+    }
+
+    fn is_in_a_rollout(&self) -> bool {
+        let frames = &self.history.frames[self.recent_frames()];
+        let rollouts = self.history.frames[self.frame].rollouts;
+        frames
+            .iter()
+            .any(|frame| frame.rollouts < rollouts || frame.outdated_share > 0.0)
+    }
+
+    /// Where the status can't tell who made a change, the metrics can: an HPA goes no further than they ask.
+    fn metrics_rule_out_the_hpa(&self) -> bool {
+        let Scaling {
+            from, to, witness, ..
+        } = self.scaling;
+        let is_back_in_bounds = from.max(self.spec.min_replicas).min(self.spec.max_replicas) == to;
+        if witness == Witness::Hpa
+            || is_back_in_bounds
+            || self.history.sample_seconds > FINE_SAMPLE_SECONDS
+        {
+            return false;
+        }
+        let frames = &self.history.frames[self.before..=self.frame];
+        if frames.iter().all(|frame| frame.lacks_metrics) {
+            return true;
+        }
+        let ratios: Option<Vec<f64>> = self.in_force().map(|each| self.ratio(each)).collect();
+        let Some(ratio) = ratios.into_iter().flatten().reduce(f64::max) else {
+            return false;
+        };
+        let (asked, to) = (ratio * f64::from(from), f64::from(to));
+        // Where the status hints at an outsider, the metrics get no benefit of the doubt.
+        let is_suspect = matches!(witness, Witness::Passing | Witness::Late);
+        if self.is_scale_out {
+            return ratio <= 1.0 || to > (asked * UNSEEN_SPIKE).ceil();
+        }
+        let is_stabilized = self.window_seconds >= FINE_SAMPLE_SECONDS;
+        is_stabilized && asked > if is_suspect { to } else { to * UNSEEN_DIP }
+    }
+
+    fn in_force(&self) -> impl Iterator<Item = &'a MetricHistory> {
+        let metrics = self.metrics;
+        self.spec.metrics.iter().filter_map(move |metric| {
+            let target = metric.target?;
+            metrics.iter().find(|each| each.is(&metric.source, target))
+        })
+    }
+
+    fn ratio(&self, metric: &MetricHistory) -> Option<f64> {
+        Some(self.value(metric)? / amount(target_of(self.spec, &metric.source)?))
+    }
+
+    /// The highest value around a scale-out, and the lowest just before a scale-in.
+    fn value(&self, metric: &MetricHistory) -> Option<f64> {
+        let frames = self.frames_back(SAMPLE_SKEW_SECONDS);
+        if !self.is_scale_out {
+            let earlier =
+                (*frames.start()..=self.before).filter_map(|frame| metric.value.get(frame));
+            return earlier.reduce(f64::min).or(metric.value.get(self.frame));
+        }
+        let reported = frames.clone().filter_map(|frame| metric.value.get(frame));
+        let reported = reported.reduce(f64::max);
+        if reported > metric.target.get(self.frame) {
+            return reported;
+        }
+        let measured = frames.filter_map(|frame| metric.measured.get(frame));
+        measured.chain(reported).reduce(f64::max)
+    }
+
+    /// For a scale-in, the one that was the last to let go.
+    fn leading_metric(&self) -> Option<MetricValue> {
+        let weight = |metric: &MetricHistory| {
+            let earlier = self.recent_frames().filter_map(|frame| metric.ratio(frame));
+            match self.is_scale_out {
+                true => self.ratio(metric),
+                false => earlier.reduce(f64::max),
+            }
+        };
+        let weighed = self
+            .in_force()
+            .filter_map(|each| Some((each, weight(each)?)));
+        let (leading, _) = weighed.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(MetricValue {
+            source: leading.source.clone(),
+            target: target_of(self.spec, &leading.source)?,
+            value: self.value(leading)?,
+        })
+    }
+}
+
+fn target_of(spec: &Hpa, source: &Source) -> Option<Target> {
+    let mut metrics = spec.metrics.iter();
+    metrics.find(|metric| metric.source == *source)?.target
+}

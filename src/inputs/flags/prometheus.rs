@@ -1,0 +1,184 @@
+//! Which store of history, and which part of the past.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::http::{HeaderName, HeaderValue};
+use clap::Args;
+use jiff::Timestamp;
+
+use super::usage::WrongUsage;
+use crate::model::series::{Window, millis, timestamp};
+use crate::report::print::complain;
+use crate::sources::kubernetes::api::Api;
+use crate::sources::prometheus::{
+    Access, Endpoint, Header, LabelFilter, Prometheus, PrometheusError, discover,
+};
+
+const URL_VARIABLE: &str = "MEMGAP_PROMETHEUS";
+const MAX_DAYS: u64 = 400;
+
+#[derive(Args)]
+#[command(next_help_heading = "Prometheus")]
+pub struct PrometheusFlags {
+    /// Any store with Prometheus's query API. Without it, history and advise take $MEMGAP_PROMETHEUS or look in the cluster
+    #[arg(id = "prometheus", long = "prometheus", value_name = "URL")]
+    url: Option<String>,
+    /// A header for every query, as in 'X-Scope-OrgID: team-a'. Repeatable
+    #[arg(long, value_name = "NAME: VALUE")]
+    prometheus_header: Vec<String>,
+    /// A file that holds a bearer token
+    #[arg(long, value_name = "FILE")]
+    prometheus_token_file: Option<PathBuf>,
+    /// The certificates to trust for an https URL, in PEM format
+    #[arg(long, value_name = "FILE")]
+    prometheus_ca_file: Option<PathBuf>,
+    /// One cluster in a shared store, as in 'cluster="a"'
+    #[arg(long, value_name = "LABELS", value_parser = parse_selector)]
+    prometheus_selector: Vec<Filters>,
+}
+
+#[derive(Clone)]
+struct Filters(Vec<LabelFilter>);
+
+#[derive(Args)]
+#[command(next_help_heading = "Prometheus")]
+pub struct WindowFlags {
+    /// Where to start: an RFC 3339 time, or a duration before the end, such as 7d
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    since: Option<Moment>,
+    /// Where to end: an RFC 3339 time, or a duration before now, such as 1d [default: now]
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    until: Option<Moment>,
+}
+
+#[derive(Clone, Copy)]
+enum Moment {
+    At(Timestamp),
+    Before(Duration),
+}
+
+impl PrometheusFlags {
+    pub fn is_named(&self) -> bool {
+        self.url.is_some()
+    }
+
+    /// Whether there is a store to ask without looking in a cluster.
+    pub fn has_url(&self) -> bool {
+        self.is_named() || url_from_environment().is_some()
+    }
+
+    /// For the commands that read Prometheus only when told to.
+    pub fn named(&self) -> Result<Option<Prometheus>> {
+        self.url.as_deref().map(|url| self.open(url)).transpose()
+    }
+
+    /// The one that is named, or in the environment, or in the cluster. Says which it took.
+    pub async fn find(&self, api: Option<&Api>) -> Result<Prometheus> {
+        if let Some(store) = self.named()? {
+            return Ok(store);
+        }
+        let (store, how) = match url_from_environment() {
+            Some(url) => (self.open(&url)?, "from MEMGAP_PROMETHEUS"),
+            None => {
+                let api = api.ok_or(PrometheusError::NoCluster)?;
+                let store = discover(api, &self.access()?, &self.filters()).await?;
+                (store, "through the API server")
+            }
+        };
+        let origin = store.origin();
+        complain("note", &format!("using Prometheus at {origin}, {how}"));
+        Ok(store)
+    }
+
+    fn open(&self, url: &str) -> Result<Prometheus> {
+        let endpoint = Endpoint::at_url(url, &self.access()?)?;
+        Ok(Prometheus::new(endpoint, &self.filters()))
+    }
+
+    fn access(&self) -> Result<Access, WrongUsage> {
+        // Not parsed by clap, whose message would repeat a secret.
+        let headers = self.prometheus_header.iter().map(|text| parse_header(text));
+        let headers = headers.collect::<Option<_>>().ok_or_else(|| {
+            WrongUsage("write --prometheus-header as 'Name: value', on one line".to_owned())
+        })?;
+        Ok(Access {
+            headers,
+            token_file: self.prometheus_token_file.clone(),
+            ca_file: self.prometheus_ca_file.clone(),
+        })
+    }
+
+    fn filters(&self) -> Vec<LabelFilter> {
+        let lists = self.prometheus_selector.iter();
+        lists.flat_map(|list| list.0.clone()).collect()
+    }
+}
+
+impl WindowFlags {
+    pub fn is_given(&self) -> bool {
+        self.since.is_some() || self.until.is_some()
+    }
+
+    pub fn end(&self) -> Timestamp {
+        let now = timestamp(Timestamp::now().as_second() * 1000);
+        self.until.map_or(now, |until| until.counted_from(now))
+    }
+
+    /// `default` is the length without --since.
+    pub fn window(&self, default: Duration) -> Result<Window> {
+        let end = self.end();
+        let since = self.since.unwrap_or(Moment::Before(default));
+        let start = since.counted_from(end);
+        if start >= end {
+            let text = format!("--since ({start}) must be before --until ({end})");
+            return Err(WrongUsage(text).into());
+        }
+        let window = Window { start, end };
+        if window.length().as_secs() > MAX_DAYS * 86_400 {
+            let text = format!("--since reaches back more than the limit of {MAX_DAYS} days");
+            return Err(WrongUsage(text).into());
+        }
+        Ok(window)
+    }
+}
+
+impl Moment {
+    fn counted_from(self, end: Timestamp) -> Timestamp {
+        match self {
+            Self::At(time) => time,
+            Self::Before(length) => timestamp(end.as_millisecond().saturating_sub(millis(length))),
+        }
+    }
+}
+
+fn url_from_environment() -> Option<String> {
+    let url = std::env::var(URL_VARIABLE).ok()?;
+    (!url.is_empty()).then_some(url)
+}
+
+fn parse_header(text: &str) -> Option<Header> {
+    let (name, value) = text.split_once([':', '='])?;
+    let name = HeaderName::try_from(name.trim()).ok()?;
+    let mut value = HeaderValue::try_from(value.trim()).ok()?;
+    value.set_sensitive(true);
+    Some((name, value))
+}
+
+fn parse_selector(text: &str) -> Result<Filters, &'static str> {
+    let filters = LabelFilter::parse_list(text).map(Filters);
+    filters.ok_or(r#"write label matchers, as in 'cluster="a"' or 'cluster="a",env=~"prod.*"'"#)
+}
+
+fn parse_moment(text: &str) -> Result<Moment, &'static str> {
+    if text == "now" {
+        return Ok(Moment::Before(Duration::ZERO));
+    }
+    if let Ok(time) = text.parse() {
+        return Ok(Moment::At(time));
+    }
+    humantime::parse_duration(text)
+        .map(Moment::Before)
+        .map_err(|_| "write a duration such as 90m or 7d, or a time with its zone, such as 2026-01-31T03:00:00Z")
+}

@@ -1,0 +1,52 @@
+//! Which namespaces, and which pods.
+
+use std::collections::BTreeSet;
+
+use clap::Args;
+
+use crate::model::selector::Selector;
+use crate::sources::kubernetes::api::Api;
+use crate::sources::node_requests;
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only this namespace. In a cluster, the default is the context's
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+}
+
+#[derive(Args)]
+pub struct PodFilter {
+    /// Only pods with these labels, as in kubectl
+    #[arg(short = 'l', long)]
+    pub selector: Option<Selector>,
+    /// Only this node of the cluster
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+impl Scope {
+    /// None for all.
+    pub fn namespace<'a>(&'a self, api: Option<&'a Api>) -> Option<&'a str> {
+        if self.all_namespaces {
+            return None;
+        }
+        let of_context = api.map(|api| api.client.default_namespace());
+        self.namespace.as_deref().or(of_context)
+    }
+}
+
+impl PodFilter {
+    /// The nodes to ask, so that one with no exporter is named too. None for whichever have one.
+    pub async fn nodes(&self, api: Option<&Api>) -> Option<BTreeSet<String>> {
+        match &self.node {
+            Some(node) => Some([node.clone()].into()),
+            None => node_requests::node_names(api?).await,
+        }
+    }
+}

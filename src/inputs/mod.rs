@@ -1,0 +1,6 @@
+//! The shared flags, resolved into what a command reads.
+
+pub mod flags;
+pub mod local_node;
+pub mod origin;
+pub mod what_if;

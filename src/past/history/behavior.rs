@@ -1,0 +1,74 @@
+//! An HPA's `behavior` over time, from the series of `serve-hpa`.
+
+use super::fetch::Recorded;
+use super::metrics;
+use crate::model::hpa::{Behavior, Policy, PolicyUnit, Rules, Select};
+use crate::model::series::Series;
+
+/// What was in force from a time on.
+pub struct Period {
+    pub from_millis: i64,
+    pub behavior: Option<Behavior>,
+}
+
+/// Oldest first. Empty if the store lacks the series.
+pub fn periods(hpa: &str, recorded: &Recorded) -> Vec<Period> {
+    let sets = recorded.of(metrics::BEHAVIOR_SET, hpa).iter();
+    let mut moments: Vec<_> = sets.flat_map(|series| &series.samples).collect();
+    moments.sort_by_key(|sample| sample.millis);
+
+    let mut periods: Vec<Period> = Vec::new();
+    for moment in moments {
+        let behavior = (moment.value > 0.0).then(|| Behavior {
+            up: rules(hpa, recorded, "up", moment.millis),
+            down: rules(hpa, recorded, "down", moment.millis),
+        });
+        if periods.last().is_none_or(|last| last.behavior != behavior) {
+            periods.push(Period {
+                from_millis: moment.millis,
+                behavior,
+            });
+        }
+    }
+    periods
+}
+
+fn rules(hpa: &str, recorded: &Recorded, direction: &str, millis: i64) -> Rules {
+    let values = |metric| {
+        let all = recorded.of(metric, hpa).iter();
+        all.filter(move |series| series.label("direction") == direction)
+            .filter_map(move |series| Some((series, series.at(millis, 0)?)))
+    };
+    let mut policies: Vec<(&Series, f64)> = values(metrics::BEHAVIOR_POLICY).collect();
+    policies.sort_by_key(|(series, _)| series.label("policy_index"));
+    policies.dedup_by_key(|(series, _)| series.label("policy_index"));
+    let select = match policies
+        .first()
+        .map(|(first, _)| first.label("select_policy"))
+    {
+        Some("Min") => Select::Min,
+        Some("Disabled") => Select::Disabled,
+        _ => Select::Max,
+    };
+    let window = values(metrics::BEHAVIOR_WINDOW).next();
+    let tolerance = values(metrics::BEHAVIOR_TOLERANCE).next();
+    Rules {
+        window_seconds: window.map(|(_, seconds)| (seconds as i32).into()),
+        select,
+        policies: policies.into_iter().filter_map(policy).collect(),
+        tolerance: tolerance.and_then(|(_, ratio)| format!("{ratio:.9}").parse().ok()),
+    }
+}
+
+fn policy((series, value): (&Series, f64)) -> Option<Policy> {
+    let unit = match series.label("type") {
+        "Pods" => PolicyUnit::Pods,
+        "Percent" => PolicyUnit::Percent,
+        _ => return None,
+    };
+    Some(Policy {
+        unit,
+        value: value as i32,
+        period_seconds: series.label("period_seconds").parse::<i32>().ok()?.into(),
+    })
+}

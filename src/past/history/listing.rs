@@ -1,0 +1,87 @@
+//! The HPAs that a store knows of, even those that have since been deleted.
+
+use std::collections::BTreeMap;
+
+use super::metrics;
+use super::owners::ever_seen;
+use crate::model::hpa::{Hpa, Reference};
+use crate::model::series::{Series, Window};
+use crate::sources::prometheus::{Matcher, Prometheus, PrometheusError};
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub namespace: String,
+    pub name: String,
+    /// Empty if neither a series nor the object tells it.
+    pub target: Reference,
+    /// The HPA as it is now, for what the series lack: `behavior`, and what kind each metric is.
+    pub object: Option<Hpa>,
+}
+
+impl Listed {
+    /// An HPA with nothing but the names by which it can be asked for.
+    pub fn identity(&self) -> Hpa {
+        Hpa {
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            target: self.target.clone(),
+            scaled_object: self
+                .object
+                .as_ref()
+                .and_then(|hpa| hpa.scaled_object.clone()),
+            ..Hpa::default()
+        }
+    }
+}
+
+/// The series that every HPA has, for asking how much of a window a store covers.
+pub fn any_hpa(store: &Prometheus, namespace: Option<&str>) -> Matcher {
+    store.matcher(metrics::HPA_MAX).in_namespace(namespace)
+}
+
+/// By namespace and name, with no objects yet.
+pub async fn list(
+    store: &Prometheus,
+    namespace: Option<&str>,
+    window: Window,
+) -> Result<Vec<Listed>, PrometheusError> {
+    let name = metrics::HPA_LABEL;
+    let target = format!("{name},scaletargetref_kind,scaletargetref_name");
+    let (hpas, infos) = tokio::try_join!(
+        ever_seen(store, metrics::HPA_MAX, name.to_owned(), namespace, window),
+        ever_seen(store, metrics::HPA_INFO, target, namespace, window),
+    )?;
+    Ok(from_series(&hpas, &infos))
+}
+
+pub fn from_series(hpas: &[Series], infos: &[Series]) -> Vec<Listed> {
+    // An HPA that was pointed at another target is told with its last one.
+    let mut infos: Vec<&Series> = infos.iter().collect();
+    infos.sort_by_key(|info| info.samples.last().map(|sample| sample.millis));
+    let mut listed = BTreeMap::new();
+    for series in hpas.iter().chain(infos) {
+        let (namespace, name) = (series.label("namespace"), series.label(metrics::HPA_LABEL));
+        let target = Reference {
+            api_version: String::new(),
+            kind: series.label("scaletargetref_kind").to_owned(),
+            name: series.label("scaletargetref_name").to_owned(),
+        };
+        let hpa = Listed {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            target,
+            object: None,
+        };
+        listed.insert((namespace, name), hpa);
+    }
+    listed.into_values().collect()
+}
+
+impl Listed {
+    pub fn set_object(&mut self, object: Hpa) {
+        if self.target.name.is_empty() {
+            self.target = object.target.clone();
+        }
+        self.object = Some(object);
+    }
+}

@@ -1,0 +1,5 @@
+//! A chart, drawn once for the terminal and once for HTML.
+
+pub mod html;
+pub mod model;
+pub mod terminal;

@@ -1,0 +1,9 @@
+//! Words, tables and charts that the commands and the pages share.
+
+pub mod chart;
+pub mod gap;
+pub mod node;
+pub mod oom;
+pub mod print;
+pub mod screen;
+pub mod units;

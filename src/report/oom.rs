@@ -1,0 +1,337 @@
+//! Why a container was killed, what is at risk, and what to change.
+
+use jiff::Timestamp;
+
+use super::units::{bytes, bytes_at_least, percent, roughly};
+use crate::commands::oom::gather::Gathered;
+use crate::memory::oom::Down;
+use crate::memory::oom::incident::{Incident, Part, Scope, Shape};
+use crate::memory::oom::report::{HeapFinding, Risk, Survived};
+use crate::model::heap::Heap;
+use crate::model::units::Bytes;
+
+/// Growth that kills a container younger than this, in seconds, may be no more than a long start-up.
+const YOUNG: u32 = 300;
+
+/// What the reader should know of where the answer came from.
+pub fn notes(gathered: &Gathered<'_>) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(name) = gathered.unconfirmed_pod() {
+        notes.push(format!(
+            "check the name: this source can't tell whether there is a pod {name}"
+        ));
+    }
+    if gathered.report.ooms.is_empty()
+        && let Some(namespace) = gathered.wanted.namespace
+    {
+        notes.push(format!(
+            "only namespace {namespace} was looked at; -A looks at all"
+        ));
+    }
+    if gathered.is_demo {
+        let note = "this is a recording of real kills on a test node, with times as they were then";
+        notes.push(note.to_owned());
+        return notes;
+    }
+    if gathered.has_status_alone {
+        notes.push(
+            "with no exporter there is only the pods' status, which has each container's last kill and no figures. \
+             `memgap serve` on the node records every kill, its cause, and what is at risk"
+                .to_owned(),
+        );
+    }
+    if gathered.has_figures_alone {
+        notes.push(
+            "with no flight recorder there is only each container's last kill, and no growth. \
+             `memgap serve` records them, unless it is older than this command or has --sample.interval=0"
+                .to_owned(),
+        );
+    }
+    if let Some(since) = gathered.recording_since
+        && gathered.time.duration_since(since).as_hours() < 1
+    {
+        notes.push(format!(
+            "an exporter started {}. Of the time before, it knows only each container's last kill",
+            ago(since, gathered.time)
+        ));
+    }
+    notes
+}
+
+/// One sentence.
+pub fn cause(incident: &Incident) -> String {
+    let kill = &incident.kill;
+    let when = match kill.age_seconds {
+        Some(0) => "as soon as it started".to_owned(),
+        Some(age) => format!("{} after it started", roughly(age.into())),
+        None => "at start-up".to_owned(),
+    };
+    let Some(limit) = limit_reached(incident) else {
+        return cause_without_a_limit(incident, &when);
+    };
+    let who = if kill.scope == Scope::PodLimit {
+        "The pod"
+    } else {
+        "It"
+    };
+    let mostly = kill
+        .part
+        .map_or_else(String::new, |each| format!(", mostly in {}", part(each)));
+    let from = incident
+        .before_bytes
+        .map_or_else(String::new, |before| format!(" from {}", bytes(before)));
+    let sentence = match (kill.shape, incident.bytes_per_second) {
+        (Shape::Startup, _) if kill.scope == Scope::PodLimit => {
+            format!("It took the pod to {limit} {when}{mostly}")
+        }
+        (Shape::Startup, _) => format!("It reached {limit} {when}{mostly}"),
+        (Shape::Spike, _) => format!("{who} jumped{from} to {limit} within seconds{mostly}"),
+        (Shape::Growth, Some(speed)) => {
+            format!(
+                "{who} grew steadily by {} until it reached {limit}{mostly}",
+                rate(speed)
+            )
+        }
+        (Shape::Growth | Shape::Unknown, _) => format!("{who} reached {limit}{mostly}"),
+    };
+    match incident.leftover_bytes {
+        Some(leftover) => format!(
+            "{sentence}, because files in memory from earlier containers held {} of it.",
+            bytes(leftover)
+        ),
+        None if incident.may_swap => format!("{sentence}, and swap could take no more."),
+        None => format!("{sentence}."),
+    }
+}
+
+fn limit_reached(incident: &Incident) -> Option<String> {
+    let whose = match incident.kill.scope {
+        Scope::ContainerLimit => "its own limit",
+        Scope::PodLimit => "its shared limit",
+        Scope::Node | Scope::Unknown => return None,
+    };
+    Some(match incident.kill.limit_bytes {
+        Some(limit) => format!("{whose} of {}", bytes(limit)),
+        None => whose.to_owned(),
+    })
+}
+
+fn cause_without_a_limit(incident: &Incident, when: &str) -> String {
+    let kill = &incident.kill;
+    let held = match (incident.samples.last(), kill.limit_bytes) {
+        (Some(last), Some(limit)) => format!(
+            ", last seen at {} of its limit of {}",
+            bytes(last.unreclaimable_bytes),
+            bytes(limit)
+        ),
+        (Some(last), None) => format!(", last seen at {}", bytes(last.unreclaimable_bytes)),
+        (None, Some(limit)) => format!(", with a limit of {}", bytes(limit)),
+        (None, None) => ", with no limit of its own".to_owned(),
+    };
+    if kill.scope == Scope::Node {
+        return format!("The node ran out of memory, and the kernel chose this container{held}.");
+    }
+    let how = match (kill.shape, incident.bytes_per_second) {
+        (Shape::Startup, _) => format!(" {when}"),
+        (Shape::Spike, _) => " in a spike".to_owned(),
+        (Shape::Growth, Some(speed)) => format!(" after growing steadily by {}", rate(speed)),
+        (Shape::Growth | Shape::Unknown, _) => String::new(),
+    };
+    let doubt = if incident.is_recorded {
+        "the kernel's counters don't tell whose limit it was"
+    } else {
+        "only the pod's status knows of it, which doesn't say whose limit it was"
+    };
+    format!("It was killed{how}{held}; {doubt}.")
+}
+
+/// What to change.
+pub fn remedy(incident: &Incident) -> String {
+    let kill = &incident.kill;
+    if kill.scope == Scope::Node {
+        return "Set its request to what it uses, since the kernel picks those furthest above theirs. \
+                `memgap node` shows what fills the node."
+            .to_owned();
+    }
+    if incident.leftover_bytes.is_some() {
+        return "Add that much to the limit, or remove those files from the emptyDir with `medium: Memory`. \
+                They outlive a container, and go only with the pod."
+            .to_owned();
+    }
+    let Some(limit) = kill.limit_bytes else {
+        return "With no limit, it was the node that ran short: `memgap node` shows what fills it. \
+                Set its request to what it uses."
+            .to_owned();
+    };
+    if let Some(heap) = incident.heap.filter(|heap| !heap.fits(limit)) {
+        return format!("{} {}", heap_cause(heap, limit), fit_the_heap(heap));
+    }
+    let raise = raise(kill.scope, limit);
+    let is_young = kill.age_seconds.is_some_and(|age| age < YOUNG);
+    match kill.shape {
+        Shape::Startup => format!("It needs more to start, and how much more is unknown: {raise}."),
+        Shape::Spike if kill.scope == Scope::Unknown => {
+            format!("If the node had room then, {raise}.")
+        }
+        Shape::Spike => format!(
+            "Cap the memory of the query or job that ran then, or {raise}. A graph of scrapes can miss a spike like this."
+        ),
+        Shape::Growth if is_young => format!(
+            "Look for {}: a higher limit only delays the next kill. If it was still starting, {raise}.",
+            leak(kill.part)
+        ),
+        Shape::Growth => format!(
+            "Look for {}: a higher limit only delays the next kill.",
+            leak(kill.part)
+        ),
+        Shape::Unknown if kill.scope == Scope::Unknown => {
+            format!("If the node had room then, {raise}.")
+        }
+        Shape::Unknown => format!("It had too little room: {raise}."),
+    }
+}
+
+fn raise(scope: Scope, limit: Bytes) -> String {
+    let which = if scope == Scope::PodLimit {
+        "the limit in the pod's spec.resources"
+    } else {
+        "the limit"
+    };
+    format!(
+        "raise {which} to {} and see where it peaks",
+        bytes_at_least(Incident::limit_to_try(limit))
+    )
+}
+
+fn part(part: Part) -> &'static str {
+    match part {
+        Part::Rss => "RSS (heap and stacks)",
+        Part::Shmem => "shared memory and tmpfs",
+        Part::Kernel => "kernel memory",
+        Part::Socket => "socket buffers",
+        Part::Other => "locked memory or huge pages",
+    }
+}
+
+fn leak(part: Option<Part>) -> &'static str {
+    match part {
+        Some(Part::Shmem) => {
+            "files that pile up in /dev/shm or in an emptyDir with `medium: Memory`"
+        }
+        Some(Part::Kernel) => "processes, threads or open files that pile up",
+        Some(Part::Socket) => "connections that pile up, or that nothing reads from",
+        Some(Part::Rss | Part::Other) | None => "a leak, or a cache with no bound",
+    }
+}
+
+/// One sentence.
+pub fn risk(risk: &Risk) -> String {
+    let is_pod = risk.subject.container.is_empty();
+    let state = format!(
+        "{} {} that can't be reclaimed, {} of its limit of {}",
+        if is_pod { "The pod holds" } else { "It holds" },
+        bytes(risk.unreclaimable_bytes),
+        percent(risk.unreclaimable_limit_ratio),
+        bytes(risk.limit_bytes)
+    );
+    let fate = match (risk.may_swap, is_pod) {
+        (true, _) => "it starts to swap",
+        (false, true) => "one of its containers is killed",
+        (false, false) => "it is killed",
+    };
+    match (
+        risk.bytes_per_second,
+        risk.seconds_to_limit,
+        risk.recent_max_bytes,
+    ) {
+        (Some(speed), Some(left), _) => {
+            format!(
+                "{state}. At {}, {fate} in about {}.",
+                rate(speed),
+                roughly(left)
+            )
+        }
+        (_, _, Some(highest)) => format!("{state}, but has just spiked to {}.", bytes(highest)),
+        _ => format!("{state}. With a little more, {fate}."),
+    }
+}
+
+pub fn risk_remedy(risk: &Risk) -> String {
+    match (risk.seconds_to_limit, risk.may_swap) {
+        (Some(_), _) => {
+            "Unless it is warming up, look for a leak. A restart or a higher limit buys time."
+        }
+        (None, true) => "Raise the limit if swapping slows it down.",
+        (None, false) => "Raise the limit. `memgap advise` sizes it from the workload's past.",
+    }
+    .to_owned()
+}
+
+pub fn heap(finding: &HeapFinding) -> String {
+    heap_cause(finding.heap, finding.limit_bytes)
+}
+
+pub fn heap_remedy(finding: &HeapFinding) -> String {
+    fit_the_heap(finding.heap)
+}
+
+fn heap_cause(heap: Heap, limit: Bytes) -> String {
+    format!(
+        "{} lets the heap grow to {}, which leaves too little of the limit of {} for the rest of the process.",
+        heap.setting(),
+        bytes(heap.max_bytes(Some(limit)).unwrap_or(limit)),
+        bytes(limit)
+    )
+}
+
+fn fit_the_heap(heap: Heap) -> String {
+    match heap.least_limit() {
+        Some(least) => format!(
+            "Lower it, or raise the limit to at least {}.",
+            bytes_at_least(least)
+        ),
+        None => "Lower it to about 75.".to_owned(),
+    }
+}
+
+pub fn survived(survived: &Survived) -> String {
+    let processes = match survived.processes {
+        1 => "1 of its processes was".to_owned(),
+        many => format!("{many} of its processes were"),
+    };
+    format!(
+        "{processes} killed for memory since it started, and it ran on. Nothing recorded when or why."
+    )
+}
+
+/// A phrase, such as "CrashLoopBackOff after OOMKilled".
+pub fn down(down: &Down) -> String {
+    let last = down.last_reason.as_deref().unwrap_or_default();
+    let ending = match down.exit_code {
+        Some(code) if last.is_empty() => format!("exit code {code}"),
+        Some(code) if last == "Error" => format!("Error (exit code {code})"),
+        Some(_) | None => last.to_owned(),
+    };
+    match (down.reason.as_str(), ending.as_str()) {
+        ("", "") => "not running".to_owned(),
+        (reason, "") => reason.to_owned(),
+        (reason, _) if reason.is_empty() || reason == last => ending,
+        (reason, _) => format!("{reason} after {ending}"),
+    }
+}
+
+pub fn ago(time: Timestamp, now: Timestamp) -> String {
+    let seconds = now.duration_since(time).as_secs().max(0);
+    format!("{} ago", roughly(seconds.unsigned_abs()))
+}
+
+pub fn rate(bytes_per_second: f64) -> String {
+    let per_minute = Bytes((60.0 * bytes_per_second) as u64);
+    if per_minute >= Bytes::mib(1) {
+        return format!("{} a minute", bytes(per_minute));
+    }
+    format!(
+        "{} an hour",
+        bytes(Bytes((3600.0 * bytes_per_second) as u64))
+    )
+}
