@@ -1,7 +1,6 @@
 //! A node's room and its evictions, in words. The terminal and the page share them.
 
 use super::units::{bytes, bytes_at_least, count, names};
-use crate::commands::node::view::NodeView;
 use crate::memory::eviction::ThresholdSource;
 use crate::memory::node::{NodeReport, Outlook};
 use crate::memory::placement::{AtMaximum, Candidate, Placement};
@@ -10,6 +9,7 @@ use crate::memory::room::{Resizing, Room};
 use crate::memory::working_set::{Filler, Place, WorkingSet};
 use crate::model::pod::Resize;
 use crate::model::units::Bytes;
+use crate::sources::fleet::NodeView;
 
 pub fn unranked(report: &NodeReport) -> Option<String> {
     lacking_figures(&report.unranked())

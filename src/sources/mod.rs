@@ -5,6 +5,7 @@ pub mod cgroup;
 pub mod demo;
 pub mod exporters;
 pub mod files;
+pub mod fleet;
 pub mod kubelet;
 pub mod kubernetes;
 pub mod node_requests;

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::files::Documents;
 use super::files::error::FileError;
+use super::fleet::{Fleet, NodeView, Unmeasured};
 use super::kubernetes::api::{Api, ApiError, Query, Resource};
-use crate::commands::node::view::{Fleet, NodeView, Unmeasured};
 use crate::memory::placement::{Autoscaled, PendingPod};
 use crate::memory::requests;
 use crate::memory::room::Room;

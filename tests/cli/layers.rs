@@ -9,6 +9,14 @@ use crate::support::repo;
 const LAYERS: [&str; 9] = [
     "model", "memory", "hpa", "sources", "past", "report", "exporter", "inputs", "commands",
 ];
+/// The arithmetic, which knows nothing of where its figures come from.
+const ARITHMETIC: [&str; 5] = [
+    "model",
+    "memory",
+    "hpa",
+    "commands::advise::sizing",
+    "commands::advise::workload",
+];
 /// Signs of I/O or of a clock.
 const EFFECTS: [&str; 10] = [
     "std::fs",
@@ -167,14 +175,22 @@ fn the_reader_of_imports_sees_every_form() {
     );
 }
 
-#[test]
-fn a_folder_imports_only_from_those_before_it() {
+fn is_in(module: &Module, folder: &str) -> bool {
+    format!("{}::", module.join("::")).starts_with(&format!("{folder}::"))
+}
+
+fn is_arithmetic(module: &Module) -> bool {
+    ARITHMETIC.iter().any(|folder| is_in(module, folder))
+}
+
+fn command(module: &Module) -> Option<&String> {
+    module.get(1).filter(|_| is_in(module, "commands"))
+}
+
+fn assert_no_import(is_wrong: impl Fn(&Module, &Module) -> bool) {
     let mut wrong = Vec::new();
     for (module, imported) in graph() {
-        for other in imported
-            .iter()
-            .filter(|other| layer(other) > layer(&module))
-        {
+        for other in imported.iter().filter(|other| is_wrong(&module, other)) {
             wrong.push(format!(
                 "{} imports {}",
                 module.join("::"),
@@ -183,6 +199,33 @@ fn a_folder_imports_only_from_those_before_it() {
         }
     }
     assert_eq!(wrong, [""; 0]);
+}
+
+#[test]
+fn a_folder_imports_only_from_those_before_it() {
+    assert_no_import(|module, other| layer(other) > layer(module));
+}
+
+#[test]
+fn the_arithmetic_imports_nothing_that_reads() {
+    let readers = [
+        "sources",
+        "past",
+        "exporter",
+        "inputs",
+        "commands::advise::read",
+    ];
+    assert_no_import(|module, other| {
+        is_arithmetic(module) && readers.iter().any(|folder| is_in(other, folder))
+    });
+}
+
+#[test]
+fn no_command_imports_from_another() {
+    assert_no_import(|module, other| match (command(module), command(other)) {
+        (Some(own), Some(other)) => own != other && own != "errors",
+        _ => false,
+    });
 }
 
 #[test]
@@ -202,13 +245,11 @@ fn no_files_import_each_other() {
 }
 
 #[test]
-fn the_model_the_arithmetic_and_the_output_do_no_io_and_read_no_clock() {
+fn the_arithmetic_and_the_reports_do_no_io_and_read_no_clock() {
     let mut wrong = Vec::new();
     for (module, text) in sources() {
-        if module
-            .first()
-            .is_some_and(|folder| ["model", "memory", "hpa", "output"].contains(&folder.as_str()))
-        {
+        let is_report = is_in(&module, "report") && !is_in(&module, "report::print");
+        if is_arithmetic(&module) || is_report {
             let effects = EFFECTS.iter().filter(|effect| text.contains(**effect));
             wrong.extend(effects.map(|effect| format!("{} has {effect}", module.join("::"))));
         }

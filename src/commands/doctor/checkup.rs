@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
-use crate::commands::top::fallback::pod_metrics;
 use crate::memory::node::NodeReport;
 use crate::model::node::Node;
 use crate::sources::exporters::error::Silent;
@@ -61,7 +60,7 @@ impl Listed {
             Self::Pods => Resource::pods(),
             Self::Nodes => Resource::nodes(),
             Self::Hpas => Resource::hpas(),
-            Self::PodMetrics => pod_metrics(),
+            Self::PodMetrics => Resource::pod_metrics(),
         }
     }
 

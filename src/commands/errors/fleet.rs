@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::commands::node::view::Unmeasured;
 use crate::commands::top::fallback::FallbackError;
+use crate::sources::fleet::Unmeasured;
 
 impl fmt::Display for Unmeasured {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -34,10 +34,6 @@ impl fmt::Display for HistoryError {
                 "--with replaces nothing: its files need an HPA or a workload with the same name and namespace as {}",
                 units::names(wanted)
             ),
-            Self::BrokenDemo(cause) => write!(
-                f,
-                "the built-in recording can't be read, so this build is broken: {cause}"
-            ),
         }
     }
 }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::words::amounts::{Amounts, pod_name};
-use super::words::{assumptions, findings, holds, missing, remedy, verdict};
+use super::words::{assumptions, findings, missing, remedy, verdict};
 use crate::hpa::controller::observation::{Group, NoValue, PodValue};
+use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::Proposal;
 use crate::hpa::explain::console::Console;
 use crate::hpa::explain::explanation::{Explanation, NoConsole};
@@ -44,7 +45,7 @@ fn hpa(explanation: &Explanation) -> Value {
         "currentReplicas": replicas.map(|replicas| replicas.current),
         "desiredReplicas": replicas.map(|replicas| replicas.desired),
         "desiredReplicasRange": replicas.map(|replicas| [replicas.lowest, replicas.highest]),
-        "heldBy": explanation.decision.holds.iter().copied().map(holds::label).collect::<Value>(),
+        "heldBy": explanation.decision.holds.iter().copied().map(Hold::label).collect::<Value>(),
         "metrics": explanation.lines().map(metric).collect::<Value>(),
         "findings": findings.collect::<Value>(),
         "remedy": explanation.remedy.as_ref().map(|each| remedy(explanation, each)),

@@ -1,7 +1,5 @@
 //! Why there is no history to show.
 
-use std::io;
-
 #[derive(Debug)]
 pub enum HistoryError {
     NoSuchHpa {
@@ -11,8 +9,5 @@ pub enum HistoryError {
         known: Vec<String>,
     },
     /// The files with other settings hold none of these objects.
-    NothingReplaced {
-        wanted: Vec<String>,
-    },
-    BrokenDemo(io::Error),
+    NothingReplaced { wanted: Vec<String> },
 }

@@ -3,11 +3,11 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
-use super::view::{Fleet, NodeView};
 use crate::memory::placement::{Autoscaled, Candidate, PendingPod, Placement};
 use crate::memory::pod::Evictable;
 use crate::model::units::Bytes;
 use crate::report::node::{self as words};
+use crate::sources::fleet::{Fleet, NodeView};
 
 pub struct Nodes<'a> {
     pub fleet: &'a Fleet,

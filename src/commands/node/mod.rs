@@ -2,7 +2,6 @@
 
 pub mod json;
 pub mod terminal;
-pub mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,9 +21,9 @@ use crate::report::gap;
 use crate::report::print::{complain, left_out};
 use crate::sources::exporters::error::SearchError;
 use crate::sources::files::Documents;
+use crate::sources::fleet::{Fleet, NodeView, Unmeasured};
 use crate::sources::node_requests;
 use json::Nodes;
-use view::{Fleet, NodeView, Unmeasured};
 
 /// For all of the exporters together, since whether a request fits doesn't depend on them.
 const PATIENCE_WITH_FIT: Duration = Duration::from_millis(500);

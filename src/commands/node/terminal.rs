@@ -1,6 +1,5 @@
 //! `memgap node`: what fits, what fills a node, and who is evicted first.
 
-use super::view::{Fleet, NodeView};
 use crate::memory::node::{NodeReport, Outlook};
 use crate::memory::placement::Placement;
 use crate::memory::provider::Provider;
@@ -10,6 +9,7 @@ use crate::model::units::Bytes;
 use crate::report::node::{self as words};
 use crate::report::screen::{Grid, PLAIN, Screen, WARNING};
 use crate::report::units::{bytes, bytes_at_least, names, or_dash};
+use crate::sources::fleet::{Fleet, NodeView};
 
 /// How many lines a list of pods or workloads has without `-o wide`.
 const SHORT_LIST: usize = 10;

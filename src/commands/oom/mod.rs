@@ -2,6 +2,7 @@
 
 pub mod gather;
 pub mod json;
+mod notes;
 pub mod terminal;
 
 use std::collections::BTreeSet;
@@ -18,7 +19,6 @@ use crate::memory::node::NodeReport;
 use crate::memory::oom::report::NodeOoms;
 use crate::model::pod::Pod;
 use crate::past::moment::Past;
-use crate::report::oom::{self as words};
 use crate::report::print::{causes, complain, left_out};
 use crate::sources::exporters::client::NODE_ROUTE;
 use crate::sources::exporters::error::{Silence, Silent};
@@ -128,7 +128,7 @@ impl Args {
         self.output.print(data, |screen| {
             terminal::draw(screen, &gathered.report, layout)
         })?;
-        for note in words::notes(gathered) {
+        for note in notes::notes(gathered) {
             complain("note", &note);
         }
         left_out(&gathered.silent);

@@ -170,12 +170,9 @@ async fn from_metrics_api(api: &Api, wanted: &Wanted<'_>) -> Result<Samples, Api
             }
         }
     };
-    api.list_each(&query(pod_metrics(), wanted), add).await?;
+    api.list_each(&query(Resource::pod_metrics(), wanted), add)
+        .await?;
     Ok(samples)
-}
-
-pub fn pod_metrics() -> Resource {
-    Resource::new("metrics.k8s.io", "v1beta1", "pods")
 }
 
 fn report(node: &str, source: &str, pods: &[Pod], samples: &Samples) -> NodeReport {

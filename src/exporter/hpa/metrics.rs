@@ -6,10 +6,10 @@ use std::iter::once;
 use prometheus_client::encoding::DescriptorEncoder;
 
 use super::watcher::Progress;
-use crate::commands::explain::words::holds;
 use crate::exporter::metrics::family::{Family, Label, Sink, counter, encode, gauge};
 use crate::exporter::metrics::health;
 use crate::hpa::controller::observation::NoValue;
+use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::Proposal;
 use crate::hpa::explain::summary::{MetricSummary, Summary};
 use crate::model::hpa::{Current, Metric, PolicyUnit, Rules, Select, Target};
@@ -96,7 +96,7 @@ fn labels(Summary { hpa, .. }: &Summary) -> [Label<'_>; 4] {
 }
 
 fn held(summary: &Summary, out: &mut Sink<'_>) -> fmt::Result {
-    for (hold, label) in holds::LABELS {
+    for (hold, label) in Hold::LABELS {
         out.put_with(
             &[("reason", label)],
             Some(summary.decision.is_held_by(hold)),

@@ -35,6 +35,34 @@ pub enum Hold {
     MaxReplicas,
 }
 
+impl Hold {
+    /// The values of `heldBy` in JSON, and of `reason` in `memgap_hpa_held`.
+    pub const LABELS: [(Self, &str); 15] = [
+        (Self::NoTarget, "no_target"),
+        (Self::ScalingDisabled, "scaling_disabled"),
+        (Self::InvalidSelector, "invalid_selector"),
+        (Self::AmbiguousSelector, "ambiguous_selector"),
+        (Self::FailedMetric, "failed_metric"),
+        (Self::Unobserved, "unobserved"),
+        (Self::Tolerance, "tolerance"),
+        (Self::Rounding, "rounding"),
+        (Self::MissingPods, "missing_pods"),
+        (Self::PodCount, "pod_count"),
+        (Self::OtherMetric, "other_metric"),
+        (Self::Window, "window"),
+        (Self::Policy, "policy"),
+        (Self::MinReplicas, "min_replicas"),
+        (Self::MaxReplicas, "max_replicas"),
+    ];
+
+    pub fn label(self) -> &'static str {
+        Self::LABELS
+            .iter()
+            .find(|(each, _)| *each == self)
+            .map_or("", |(_, label)| label)
+    }
+}
+
 impl Outcome {
     pub fn is_held_by(&self, hold: Hold) -> bool {
         self.holds.contains(&hold)

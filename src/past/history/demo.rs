@@ -10,7 +10,6 @@ use super::join::join;
 use super::listing::{self, Listed};
 use super::metrics;
 use super::owners::Owners;
-use crate::commands::history::error::HistoryError;
 use crate::model::history::History;
 use crate::model::meta::Labels;
 use crate::model::series::{Sample, Series, Window};
@@ -42,8 +41,8 @@ struct PackedSeries {
 }
 
 impl Demo {
-    pub fn unpack() -> Result<Self, HistoryError> {
-        let packed = read().map_err(HistoryError::BrokenDemo)?;
+    pub fn unpack() -> io::Result<Self> {
+        let packed = read()?;
         Ok(Self {
             window: Window::from_millis(packed.start * 1000, packed.end * 1000),
             objects: packed.objects,

@@ -28,6 +28,10 @@ impl Resource {
         Self::new("autoscaling", "v2", "horizontalpodautoscalers")
     }
 
+    pub fn pod_metrics() -> Self {
+        Self::new("metrics.k8s.io", "v1beta1", "pods")
+    }
+
     /// As RBAC names it, such as `deployments/scale`.
     pub fn subresource(&self, name: &str) -> Self {
         let plural = format!("{}/{name}", self.plural);

@@ -9,32 +9,6 @@ use crate::hpa::explain::line::Line;
 use crate::model::hpa::{Policy, PolicyUnit, Select};
 use crate::report::units::{count, decimal, names, seconds};
 
-/// The values of `heldBy` in JSON, and of `reason` in `memgap_hpa_held`.
-pub const LABELS: [(Hold, &str); 15] = [
-    (Hold::NoTarget, "no_target"),
-    (Hold::ScalingDisabled, "scaling_disabled"),
-    (Hold::InvalidSelector, "invalid_selector"),
-    (Hold::AmbiguousSelector, "ambiguous_selector"),
-    (Hold::FailedMetric, "failed_metric"),
-    (Hold::Unobserved, "unobserved"),
-    (Hold::Tolerance, "tolerance"),
-    (Hold::Rounding, "rounding"),
-    (Hold::MissingPods, "missing_pods"),
-    (Hold::PodCount, "pod_count"),
-    (Hold::OtherMetric, "other_metric"),
-    (Hold::Window, "window"),
-    (Hold::Policy, "policy"),
-    (Hold::MinReplicas, "min_replicas"),
-    (Hold::MaxReplicas, "max_replicas"),
-];
-
-pub fn label(hold: Hold) -> &'static str {
-    LABELS
-        .iter()
-        .find(|(each, _)| *each == hold)
-        .map_or("", |(_, label)| label)
-}
-
 /// Each hold, and then how sure the next count is.
 pub fn paragraphs(explanation: &Explanation) -> Vec<String> {
     let mut paragraphs: Vec<String> = explanation

@@ -1,12 +1,12 @@
-//! What `memgap node` knows: each node's room, and of its report only what concerns eviction.
+//! Each node's room, and of its report only what concerns eviction.
 
 use std::sync::Arc;
 
+use super::exporters::error::{SearchError, Silence};
 use crate::memory::node::NodeReport;
 use crate::memory::placement::{Autoscaled, Candidate, PendingPod};
 use crate::memory::pod::Evictable;
 use crate::memory::room::Room;
-use crate::sources::exporters::error::{SearchError, Silence};
 
 #[derive(Default)]
 pub struct Fleet {
