@@ -7,6 +7,7 @@ use super::meta::Labels;
 use super::pod::{Pod, Role};
 use super::resources::{Amounts, Resource};
 use super::scale::Scalable;
+use super::units::Bytes;
 
 /// A workload as it is declared, whatever its kind.
 #[derive(Clone, Debug)]
@@ -40,15 +41,23 @@ pub struct VpaContainerPolicy {
     /// A name, or `*` for those that have no policy of their own.
     pub container: String,
     pub controlled: Vec<Resource>,
+    pub min_allowed: Amounts,
 }
 
 impl Vpa {
     /// Whether it sets this container's request.
     pub fn controls(&self, container: &str, resource: Resource) -> bool {
-        let policy = self
-            .policy_named(container)
-            .or_else(|| self.policy_named("*"));
+        let policy = self.policy_of(container);
         self.is_on && policy.is_none_or(|policy| policy.controlled.contains(&resource))
+    }
+
+    pub fn min_allowed_memory(&self, container: &str) -> Option<Bytes> {
+        self.policy_of(container)?.min_allowed.memory_bytes()
+    }
+
+    fn policy_of(&self, container: &str) -> Option<&VpaContainerPolicy> {
+        self.policy_named(container)
+            .or_else(|| self.policy_named("*"))
     }
 
     fn policy_named(&self, name: &str) -> Option<&VpaContainerPolicy> {

@@ -1,6 +1,7 @@
 //! `memgap advise`, on made-up series and on our recording, both in a real Prometheus.
 
 mod autoscalers;
+mod bounds;
 pub mod made_up;
 mod output;
 mod sizing;

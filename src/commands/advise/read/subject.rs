@@ -126,7 +126,10 @@ impl Sources<'_> {
         };
         for container in &mut pod.containers {
             if vpa.controls(&container.name, Resource::Memory) {
-                container.set_by = Some(SetBy::Vpa(vpa.name.clone()));
+                container.set_by = Some(SetBy::Vpa {
+                    name: vpa.name.clone(),
+                    min_allowed: vpa.min_allowed_memory(&container.name),
+                });
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Keeps a pod's figures within what admission and the nodes allow.
 
-use super::spec::{Bound, PodSpec, Reason, Settings, Sizing};
+use super::bound::Bound;
+use super::spec::{PodSpec, Reason, Settings, Sizing};
 use crate::model::neighbours::{Bounds, LimitRange};
 use crate::model::units::Bytes;
 

@@ -1,5 +1,6 @@
 //! What a container's request and limit should be, given its past.
 
+pub mod bound;
 pub mod bounds;
 pub mod container;
 pub mod demand;

@@ -1,5 +1,6 @@
 //! What sizing starts from, and what it gives.
 
+use super::bound::Bound;
 use crate::model::heap::Heap;
 use crate::model::pod::Role;
 use crate::model::units::Bytes;
@@ -22,7 +23,10 @@ pub struct ContainerSpec {
 /// What sets a container's memory, where its workload's template doesn't.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SetBy {
-    Vpa(String),
+    Vpa {
+        name: String,
+        min_allowed: Option<Bytes>,
+    },
     /// A webhook that adds the container to each pod.
     Injector,
 }
@@ -106,14 +110,6 @@ pub enum Reason {
         by: Bound,
         is_short: bool,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Bound {
-    LimitRange(String),
-    PodLevel,
-    /// The most that any node can allocate.
-    Node(Bytes),
 }
 
 /// From the worst.

@@ -1,4 +1,5 @@
 //! Advice in words.
 
+mod bounds;
 pub mod figures;
 pub mod reasons;

@@ -1,8 +1,9 @@
 //! Why a piece of advice is what it is.
 
+use super::bounds::{bounded, set_elsewhere};
 use super::figures::{amount, quantity, target};
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::sizing::spec::{Bound, Reason, SetBy};
+use crate::commands::advise::sizing::spec::Reason;
 use crate::commands::advise::workload::result::{
     ContainerAdvice, HpaAdvice, HpaReason, MetricAdvice,
 };
@@ -161,23 +162,12 @@ fn of_container(container: &ContainerAdvice, reason: &Reason) -> String {
                                     --allow-burstable lets them differ."
                 .to_owned()
         }
-        Reason::SetElsewhere { ref by, ours } => format!(
-            "{}, so it is left as it is. Its past calls for a request of {} and a limit of {}.",
-            setter(by),
-            amount(ours.request),
-            amount(ours.limit)
-        ),
+        Reason::SetElsewhere { ref by, ours } => set_elsewhere(container, by, ours),
         Reason::FewerPods { extra } => format!(
             "In the replay, fewer pods share the load and each holds up to {} more, which the figures include.",
             bytes(extra)
         ),
-        Reason::Bounded { ref by, is_short } if is_short => format!(
-            "It needs more than {} allows, so the advice is cut to fit.",
-            bound(by)
-        ),
-        Reason::Bounded { ref by, .. } => {
-            format!("The advice is raised to what {} requires.", bound(by))
-        }
+        Reason::Bounded { ref by, is_short } => bounded(by, is_short),
     }
 }
 
@@ -239,21 +229,4 @@ fn heap_setting(heap: Heap) -> String {
         Heap::Xmx(size) | Heap::MaxOldSpaceSize(size) | Heap::GoMemLimit(size) => bytes(size),
     };
     format!("{} of {value}", heap.setting())
-}
-
-fn setter(by: &SetBy) -> String {
-    match by {
-        SetBy::Vpa(name) => format!("The VerticalPodAutoscaler {name} owns its memory"),
-        SetBy::Injector => {
-            "It is injected into the pods, and its injector sets its memory".to_owned()
-        }
-    }
-}
-
-fn bound(bound: &Bound) -> String {
-    match bound {
-        Bound::LimitRange(name) => format!("the LimitRange {name}"),
-        Bound::PodLevel => "the pod's own spec.resources".to_owned(),
-        Bound::Node(size) => format!("the largest node ({})", bytes(*size)),
-    }
 }

@@ -57,6 +57,7 @@ struct ContainerPolicy {
     container_name: String,
     mode: Value,
     controlled_resources: Option<Vec<String>>,
+    min_allowed: Amounts,
 }
 
 impl<'de> Deserialize<'de> for model::Vpa {
@@ -96,6 +97,7 @@ impl ContainerPolicy {
         VpaContainerPolicy {
             container: self.container_name,
             controlled,
+            min_allowed: self.min_allowed,
         }
     }
 }
