@@ -24,7 +24,15 @@ groups:
     expr: |
       max by (cluster, namespace, workload_kind, workload, container) (
         memgap_container_kubelet_wss_bytes / container:memgap_skewed_request:bytes > 1
+        unless (
+          memgap_container_kubelet_wss_bytes <= 1.5 * container:memgap_skewed_request:bytes
+          and memgap_container_kubelet_wss_bytes offset 4h <= container:memgap_skewed_request:bytes
+        )
         or memgap_pod_hpa_usage_bytes / pod:memgap_skewed_request:bytes > 1
+        unless (
+          memgap_pod_hpa_usage_bytes <= 1.5 * pod:memgap_skewed_request:bytes
+          and memgap_pod_hpa_usage_bytes offset 4h <= pod:memgap_skewed_request:bytes
+        )
       )
       unless on (cluster, namespace, workload_kind, workload) ALERTS{alertname=~"MemgapHPAScaledBy(Cache|Skew)"}
     for: 15m
@@ -161,7 +169,7 @@ groups:
       summary: An autoscaler keeps extra replicas for cache or other memory outside
         RSS.
     expr: |
-      workload:memgap_rss_request:ratio
+      (workload:memgap_rss_request:ratio < 0.75 * workload:memgap_kubelet_wss_request:ratio)
       * ignoring (horizontalpodautoscaler) group_right () hpa:memgap_memory_target_holding_replicas:ratio ^ 0
       < 0.75 * hpa:memgap_memory_target_holding_replicas:ratio
     for: 30m
@@ -189,6 +197,8 @@ groups:
       )
       and on (cluster, namespace, workload_kind, workload)
       workload:memgap_limit_bytes:sum / workload:memgap_hpa_request_bytes:sum >= 4
+      and on (cluster, namespace, workload_kind, workload)
+      (workload:memgap_kubelet_wss_request:ratio >= 1 or memgap_hpa_held{reason="max_replicas"} == 1)
     for: 30m
     labels:
       severity: warning
@@ -542,6 +552,13 @@ groups:
       )
       * ignoring (cause) group_right ()
       topk without (cause) (1, abs(avg_over_time(workload:memgap_gap:ratio[1h])) and workload:memgap_gap:ratio) ^ 0
+      and on (cluster, namespace, workload_kind, workload) (
+        workload:memgap_kubelet_wss_request:ratio > 1
+        unless (workload:memgap_kubelet_wss_request:ratio <= 1.5 and workload:memgap_kubelet_wss_request:ratio offset 4h <= 1)
+        or memgap_hpa_metric_target{metric="memory"}
+        unless memgap_hpa_metric_value < 0.75 * memgap_hpa_metric_target{metric="memory"}
+        or sum without (cause) (workload:memgap_gap:ratio) < 0
+      )
       unless on (cluster, namespace, workload_kind, workload)
       ALERTS{alertname=~"MemgapRequestLimitSkew|MemgapHPAScaledBy(Cache|Skew)"}
     for: 30m

@@ -203,7 +203,7 @@ prometheusRule:
     evictionHeadroomRatio: 0.05
     # MemgapWorkingSetWithoutRequest: 256Mi.
     unrequestedBytes: 268435456
-    # MemgapHPAScaledByCache and MemgapHPAScaledBySkew: RSS counts as low below this share of the HPA's target.
+    # MemgapHPAScaledByCache, MemgapHPAScaledBySkew and MemgapViewsDiverge: usage is low below this share of a target.
     hpaRssTargetRatio: 0.75
     # MemgapKubeDataStale and MemgapHPADataStale.
     staleSeconds: 300

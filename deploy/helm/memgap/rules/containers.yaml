@@ -10,11 +10,20 @@ rules:
 
   # Replicas share their sizes, so there is one alert for all of them, and it outlives each pod.
   # It gives way to an alert about what the sizes do to the workload's HPA.
+  # A well-sized request has peaks above it: for under 1% of a fortnight, and by at most half. Those get four hours.
   - alert: MemgapRequestLimitSkew
     expr: |
       max by (cluster, namespace, workload_kind, workload, container) (
         memgap_container_kubelet_wss_bytes / container:memgap_skewed_request:bytes > ${skewUsageRequestRatio}
+        unless (
+          memgap_container_kubelet_wss_bytes <= 1.5 * container:memgap_skewed_request:bytes
+          and memgap_container_kubelet_wss_bytes offset 4h <= container:memgap_skewed_request:bytes
+        )
         or memgap_pod_hpa_usage_bytes / pod:memgap_skewed_request:bytes > ${skewUsageRequestRatio}
+        unless (
+          memgap_pod_hpa_usage_bytes <= 1.5 * pod:memgap_skewed_request:bytes
+          and memgap_pod_hpa_usage_bytes offset 4h <= pod:memgap_skewed_request:bytes
+        )
       )
       unless on (cluster, namespace, workload_kind, workload) ALERTS{alertname=~"MemgapHPAScaledBy(Cache|Skew)"}
     for: 15m

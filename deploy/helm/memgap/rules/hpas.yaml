@@ -13,9 +13,10 @@ rules:
       )
 
   # In both, the middle term is 1 and brings the HPA's name.
+  # Rounding up can hold a replica far below the target too, so RSS must also be low for the working set.
   - alert: MemgapHPAScaledByCache
     expr: |
-      workload:memgap_rss_request:ratio
+      (workload:memgap_rss_request:ratio < ${hpaRssTargetRatio} * workload:memgap_kubelet_wss_request:ratio)
       * ignoring (horizontalpodautoscaler) group_right () hpa:memgap_memory_target_holding_replicas:ratio ^ 0
       < ${hpaRssTargetRatio} * hpa:memgap_memory_target_holding_replicas:ratio
     for: 30m
@@ -29,6 +30,7 @@ rules:
         {{ if query $pinned }}stuck at its maximum{{ else }}above its minimum{{ end }} because of memory, but
         RSS is only {{ $value | humanizePercentage }} of the request. More replicas won't shrink the rest.
 
+  # An HPA that keeps its pods within their request and below its maximum works, however generous the limit.
   - alert: MemgapHPAScaledBySkew
     expr: |
       (
@@ -42,6 +44,8 @@ rules:
       )
       and on (cluster, namespace, workload_kind, workload)
       workload:memgap_limit_bytes:sum / workload:memgap_hpa_request_bytes:sum >= ${skewLimitRequestRatio}
+      and on (cluster, namespace, workload_kind, workload)
+      (workload:memgap_kubelet_wss_request:ratio >= 1 or memgap_hpa_held{reason="max_replicas"} == 1)
     for: 30m
     labels: {severity: warning}
     annotations:

@@ -67,7 +67,9 @@ rules:
 
   # In this group so that it sees the ratios above from the same pass.
   - alert: MemgapViewsDiverge
-    # The second half is 1, and brings the label. The hour's mean keeps two close causes from taking turns.
+    # The second factor is 1, and brings the label. The hour's mean keeps two close causes from taking turns.
+    # A generous limit alone makes a gap too. It misleads above the request, passing peaks aside, near a memory HPA's
+    # target, and where the console shows the higher figure.
     # It gives way to an alert that names a consequence.
     expr: |
       (
@@ -76,6 +78,13 @@ rules:
       )
       * ignoring (cause) group_right ()
       topk without (cause) (1, abs(avg_over_time(workload:memgap_gap:ratio[1h])) and workload:memgap_gap:ratio) ^ 0
+      and on (cluster, namespace, workload_kind, workload) (
+        workload:memgap_kubelet_wss_request:ratio > 1
+        unless (workload:memgap_kubelet_wss_request:ratio <= 1.5 and workload:memgap_kubelet_wss_request:ratio offset 4h <= 1)
+        or memgap_hpa_metric_target{metric="memory"}
+        unless memgap_hpa_metric_value < ${hpaRssTargetRatio} * memgap_hpa_metric_target{metric="memory"}
+        or sum without (cause) (workload:memgap_gap:ratio) < 0
+      )
       unless on (cluster, namespace, workload_kind, workload)
       ALERTS{alertname=~"MemgapRequestLimitSkew|MemgapHPAScaledBy(Cache|Skew)"}
     for: 30m
