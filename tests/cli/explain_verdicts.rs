@@ -148,6 +148,20 @@ fn the_remedy_for_a_stuck_hpa_is_valid_and_returns_it_to_its_minimum() {
 }
 
 #[test]
+fn there_is_no_remedy_that_leaves_the_replicas_where_they_are() {
+    let stuck = "remedy-to-same-count/in.yaml --replicas 6 --request 512Mi --usage memory=450Mi";
+    assert_eq!(explain_case(stuck)["remedy"], json!(null));
+
+    let metric = |name| json!({"type": "Resource", "resource": {"name": name, "target": {"type": "Utilization", "averageUtilization": 80}}});
+    let mut frozen = case(&[190; 4]);
+    frozen.hpa["spec"]["maxReplicas"] = json!(4);
+    frozen.hpa["spec"]["metrics"] = json!([metric("memory")]);
+    assert_ne!(frozen.explain("")["remedy"], json!(null));
+    frozen.hpa["spec"]["behavior"] = json!({"scaleDown": {"selectPolicy": "Disabled"}});
+    assert_eq!(frozen.explain("")["remedy"], json!(null));
+}
+
+#[test]
 fn the_remedy_resizes_the_container_that_uses_most_and_heeds_a_limit_range() {
     let sidecar = json!({"name": "proxy", "resources": {"requests": {"memory": "50Mi"}}});
     let mut stuck = case(&[190; 4]).with_sidecar("containers", &sidecar);

@@ -70,7 +70,7 @@ pub enum Place {
     WholePod,
 }
 
-/// None unless memory keeps the HPA at its maximum.
+/// None unless memory alone keeps the HPA at its maximum.
 pub fn find(
     situation: &Situation,
     decision: &Decision,
@@ -125,6 +125,10 @@ pub fn find(
         *resized.readings.get_mut(index)? = Ok(MetricValues::Pods(pods));
         replicas = settles_at(&resized, current, flags);
         resize = resize_to(line, pod_request, console.is_some(), [current, replicas]);
+    }
+    // Another metric, one with no value or a policy would keep them all, so the change would only cost memory.
+    if replicas >= current {
+        return None;
     }
     // Cache would grow into a higher limit, and the figure with it.
     if wrong_metric == WrongMetric::CacheFillsTheLimit
