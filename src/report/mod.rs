@@ -6,4 +6,5 @@ pub mod node;
 pub mod oom;
 pub mod print;
 pub mod screen;
+pub mod table;
 pub mod units;

@@ -36,7 +36,7 @@ def test_the_chart_is_to_scale_and_its_marks_are_the_rows_of_the_table(tmp_path)
         # It ran from 3 replicas to 8.
         assert line[1] == pytest.approx((zero - eight) * 5 / 8, abs=1)
         assert line[0] == pytest.approx(eight, abs=5)
-        rows = page.locator(".events td:first-child").all_text_contents()
+        rows = [str(index + 1) for index in range(page.locator(".numbered tbody tr").count())]
         assert rows and chart.locator(".mark text").all_text_contents() == rows
 
 

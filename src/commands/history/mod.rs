@@ -42,7 +42,7 @@ use crate::sources::prometheus::Prometheus;
 use error::HistoryError;
 use json::{Document, Entry};
 use page::Page;
-use terminal::{draw_story, draw_table};
+use terminal::draw_story;
 use words::ranking::{self, Row};
 use words::{Narrative, notes};
 
@@ -168,11 +168,7 @@ impl Args {
 
         let mut screen = Screen::new(self.no_headers);
         if is_a_list || told.len() > 1 {
-            draw_table(
-                &mut screen,
-                "",
-                &ranking::table(told.iter().map(|(row, _)| row)),
-            );
+            ranking::table(told.iter().map(|(row, _)| row)).draw(&mut screen, "");
         }
         for narrative in told
             .iter()

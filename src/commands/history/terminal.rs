@@ -1,31 +1,12 @@
 //! `memgap history` in a terminal.
 
-use super::words::table::Table;
 use super::words::{Narrative, OtherPast};
 use crate::report::chart::terminal;
-use crate::report::screen::{BOLD, Grid, PLAIN, Screen, WARNING};
+use crate::report::screen::{BOLD, Screen, WARNING};
+use crate::report::table::Table;
 
 /// More would push the verdict off any screen.
 const LATEST_EVENTS: usize = 20;
-
-pub fn draw_table(screen: &mut Screen, indent: &str, table: &Table) {
-    let titles: Vec<String> = table
-        .columns
-        .iter()
-        .map(|column| {
-            format!(
-                "{}{}",
-                if column.is_figure { ">" } else { "" },
-                column.title.to_uppercase()
-            )
-        })
-        .collect();
-    let mut grid = Grid::new(&titles.iter().map(String::as_str).collect::<Vec<_>>());
-    for row in &table.rows {
-        grid.row(PLAIN, row.iter().cloned());
-    }
-    screen.grid(indent, &grid);
-}
 
 /// `is_wide` shows every event, and the replay's chart.
 pub fn draw_story(screen: &mut Screen, narrative: &Narrative, is_wide: bool) {
@@ -56,14 +37,14 @@ pub fn draw_story(screen: &mut Screen, narrative: &Narrative, is_wide: bool) {
 }
 
 fn draw_events(screen: &mut Screen, events: &Table, is_wide: bool) {
-    if events.rows.is_empty() {
+    if events.is_empty() {
         return;
     }
     screen.heading("Scaling events");
     let hidden = if is_wide {
         0
     } else {
-        events.rows.len().saturating_sub(LATEST_EVENTS)
+        events.len().saturating_sub(LATEST_EVENTS)
     };
     if hidden > 0 {
         screen.paragraph(
@@ -71,22 +52,7 @@ fn draw_events(screen: &mut Screen, events: &Table, is_wide: bool) {
             &format!("These are the last {LATEST_EVENTS}. -o wide shows the {hidden} before them."),
         );
     }
-    // The cause is a paragraph, since it can be longer than a line.
-    let rows = &events.rows[hidden..];
-    let [time_width, change_width] = [0, 1].map(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    for row in rows {
-        if let [time, change, cause] = row.as_slice() {
-            screen.paragraph(
-                &format!("  {time:<time_width$}  {change:<change_width$}  "),
-                cause,
-            );
-        }
-    }
+    events.draw_as_list(screen, "  ", hidden);
 }
 
 fn draw_what_if(screen: &mut Screen, what_if: &OtherPast) {
@@ -96,7 +62,7 @@ fn draw_what_if(screen: &mut Screen, what_if: &OtherPast) {
     }
     if let Some(table) = &what_if.table {
         screen.gap();
-        draw_table(screen, "  ", table);
+        table.draw(screen, "  ");
     }
     if let Some(each) = &what_if.chart {
         terminal::draw(screen, each);

@@ -7,7 +7,8 @@ use crate::memory::room::Room;
 use crate::memory::working_set::{Filler, Split};
 use crate::model::units::Bytes;
 use crate::report::node::{self as words};
-use crate::report::screen::{Grid, PLAIN, Screen, WARNING};
+use crate::report::screen::{PLAIN, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::{bytes, bytes_at_least, names, or_dash};
 use crate::sources::fleet::{Fleet, NodeView};
 
@@ -79,9 +80,9 @@ fn draw_verdict(screen: &mut Screen, placement: &Placement<'_>) {
 }
 
 fn draw_sum(screen: &mut Screen, NodeView { name, room, .. }: &NodeView) {
-    let mut grid = Grid::new(&[name, ">MEMORY", ""]);
+    let mut table = Table::new(&[name, ">MEMORY", ""]);
     let mut line = |label: &str, size: Option<Bytes>, note: &str| {
-        grid.row(
+        table.row(
             PLAIN,
             [label.to_owned(), or_dash(size, bytes), note.to_owned()],
         );
@@ -105,7 +106,7 @@ fn draw_sum(screen: &mut Screen, NodeView { name, room, .. }: &NodeView) {
         None => "that still fits".to_owned(),
     };
     line("= largest request", room.largest_request_bytes(), &note);
-    screen.grid("", &grid);
+    table.draw(screen, "");
 }
 
 fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<Bytes>) {
@@ -127,7 +128,7 @@ fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<Bytes>) {
     }
     titles.extend([">BEFORE-EVICTION", "EVICTED-FIRST"]);
 
-    let mut grid = Grid::new(&titles);
+    let mut table = Table::new(&titles);
     for node in nodes {
         let mut cells = vec![name_with_state(node)];
         cells.extend(size_cells(&node.room, has_huge_pages));
@@ -136,9 +137,9 @@ fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<Bytes>) {
         }
         cells.extend(eviction_cells(node));
         let style = if is_in_danger(node) { WARNING } else { PLAIN };
-        grid.row(style, cells);
+        table.row(style, cells);
     }
-    screen.grid("", &grid);
+    table.draw(screen, "");
     draw_order_faults(screen, nodes);
 }
 
@@ -239,7 +240,7 @@ fn draw_pending(screen: &mut Screen, fleet: &Fleet, most: usize) {
     let nodes = fleet.candidates();
     let mut pods: Vec<_> = fleet.pending.iter().collect();
     pods.sort_by_key(|pod| std::cmp::Reverse(pod.request_bytes));
-    let mut grid = Grid::new(&["NAMESPACE", "POD", ">REQUEST", "VERDICT"]);
+    let mut table = Table::new(&["NAMESPACE", "POD", ">REQUEST", "VERDICT"]);
     for pod in pods.iter().take(most) {
         let placement = Placement::of(pod.request_bytes, &nodes);
         let style = if placement.fits() == Some(false) {
@@ -248,13 +249,13 @@ fn draw_pending(screen: &mut Screen, fleet: &Fleet, most: usize) {
             PLAIN
         };
         let (size, verdict) = (bytes(pod.request_bytes), words::pending_verdict(&placement));
-        grid.row(
+        table.row(
             style,
             [pod.namespace.clone(), pod.pod.clone(), size, verdict],
         );
     }
     screen.heading("Pending pods, each taken alone");
-    screen.grid("", &grid);
+    table.draw(screen, "");
     draw_rest(screen, pods.len(), most);
 }
 
@@ -268,7 +269,7 @@ fn draw_autoscaled(screen: &mut Screen, fleet: &Fleet, most: usize) {
         .map(|each| (each, each.at_maximum(&nodes)))
         .collect();
     workloads.sort_by_key(|(_, maximum)| maximum.fits != Some(false));
-    let mut grid = Grid::new(&["NAMESPACE", "WORKLOAD", ">MAXIMUM", ">REQUEST", "VERDICT"]);
+    let mut table = Table::new(&["NAMESPACE", "WORKLOAD", ">MAXIMUM", ">REQUEST", "VERDICT"]);
     for (workload, maximum) in workloads.iter().take(most) {
         let style = if maximum.fits == Some(false) {
             WARNING
@@ -282,10 +283,10 @@ fn draw_autoscaled(screen: &mut Screen, fleet: &Fleet, most: usize) {
             or_dash(workload.request_bytes, bytes),
             words::maximum_verdict(maximum),
         ];
-        grid.row(style, cells);
+        table.row(style, cells);
     }
     screen.heading("Workloads at their HPA's maximum, each taken alone");
-    screen.grid("", &grid);
+    table.draw(screen, "");
     draw_rest(screen, workloads.len(), most);
 }
 
@@ -304,10 +305,10 @@ fn draw_working_set(screen: &mut Screen, node: &NodeView) {
         working_set.in_pods,
         working_set.outside_pods,
     ];
-    let mut grid = Grid::new(&["PART", ">NODE", ">IN-PODS", ">OUTSIDE-PODS"]);
+    let mut table = Table::new(&["PART", ">NODE", ">IN-PODS", ">OUTSIDE-PODS"]);
     let mut line = |label: &str, size: &dyn Fn(Split) -> Bytes| {
         let sizes = splits.map(|split| or_dash(split.map(size), bytes));
-        grid.row(PLAIN, [label.to_owned()].into_iter().chain(sizes));
+        table.row(PLAIN, [label.to_owned()].into_iter().chain(sizes));
     };
     for filler in Filler::ALL {
         line(words::filler_name(filler), &|split| split.get(filler));
@@ -316,7 +317,7 @@ fn draw_working_set(screen: &mut Screen, node: &NodeView) {
 
     screen.heading(&format!("What fills {}", node.name));
     screen.paragraph("", &words::largest_filler(&working_set));
-    screen.grid("", &grid);
+    table.draw(screen, "");
 }
 
 fn draw_order(screen: &mut Screen, node: &NodeView) {
@@ -331,7 +332,7 @@ fn draw_order(screen: &mut Screen, node: &NodeView) {
     if let Some(fault) = words::order_fault(node) {
         screen.styled_paragraph(WARNING, "", &format!("Incomplete: {fault}."));
     }
-    let mut grid = Grid::new(&[">#", "NAMESPACE", "POD", ">WORKING-SET", "REASON"]);
+    let mut table = Table::new(&[">#", "NAMESPACE", "POD", ">WORKING-SET", "REASON"]);
     for (pod, rank) in node.eviction_order().iter().zip(1..) {
         let style = if pod.above_request_bytes > Some(0) {
             WARNING
@@ -345,9 +346,9 @@ fn draw_order(screen: &mut Screen, node: &NodeView) {
             or_dash(pod.kubelet_wss_bytes, bytes),
             words::reason_for_rank(pod),
         ];
-        grid.row(style, cells);
+        table.row(style, cells);
     }
-    screen.grid("", &grid);
+    table.draw(screen, "");
     let rule = "Pods above their request go first, then those of lower priority. Static and critical pods never go.";
     screen.paragraph("", rule);
 }

@@ -7,7 +7,8 @@ use crate::memory::oom::report::{OomReport, Risk, Subject};
 use crate::memory::oom::sample::Plot;
 use crate::model::units::Bytes;
 use crate::report::oom::{self as words};
-use crate::report::screen::{BOLD, Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::{bytes, count, or_dash, percent, roughly};
 
 /// Past this many containers, the rest have only their row in the table.
@@ -30,7 +31,7 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
     }
     if !report.ooms.is_empty() {
         screen.heading("Recent OOM kills");
-        screen.grid("", &table_of_kills(report, layout));
+        table_of_kills(report, layout).draw(screen, "");
         stories(screen, report, layout);
     }
     for each in &report.survived {
@@ -39,7 +40,7 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
     }
     if !report.at_risk.is_empty() {
         screen.heading("At risk");
-        screen.grid("", &table_of_risks(&report.at_risk, layout));
+        table_of_risks(&report.at_risk, layout).draw(screen, "");
         for risk in report.at_risk.iter().take(MAX_STORIES) {
             screen.heading(&name_of(&risk.subject));
             screen.paragraph("  ", &words::risk(risk));
@@ -56,7 +57,7 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
     }
 }
 
-fn table_of_kills(report: &OomReport, layout: Layout) -> Grid {
+fn table_of_kills(report: &OomReport, layout: Layout) -> Table {
     let mut titles = vec![
         "NAMESPACE",
         "POD",
@@ -69,7 +70,7 @@ fn table_of_kills(report: &OomReport, layout: Layout) -> Grid {
     if layout.is_wide {
         titles.extend(["PART", ">RAN FOR", "TIME", "NODE"]);
     }
-    let mut grid = Grid::new(&titles);
+    let mut table = Table::new(&titles);
     for incident in &report.ooms {
         let kill = &incident.kill;
         let cells = [
@@ -85,12 +86,12 @@ fn table_of_kills(report: &OomReport, layout: Layout) -> Grid {
             kill.time.to_string(),
             dash_if_empty(&incident.node),
         ];
-        grid.row(PLAIN, cells.into_iter().take(titles.len()));
+        table.row(PLAIN, cells.into_iter().take(titles.len()));
     }
-    grid
+    table
 }
 
-fn table_of_risks(risks: &[Risk], layout: Layout) -> Grid {
+fn table_of_risks(risks: &[Risk], layout: Layout) -> Table {
     let mut titles = vec![
         "NAMESPACE",
         "POD",
@@ -103,7 +104,7 @@ fn table_of_risks(risks: &[Risk], layout: Layout) -> Grid {
     if layout.is_wide {
         titles.extend([">GROWTH", "NODE"]);
     }
-    let mut grid = Grid::new(&titles);
+    let mut table = Table::new(&titles);
     for risk in risks {
         let cells = [
             dash_if_empty(&risk.subject.namespace),
@@ -116,9 +117,9 @@ fn table_of_risks(risks: &[Risk], layout: Layout) -> Grid {
             or_dash(risk.bytes_per_second, words::rate),
             dash_if_empty(&risk.subject.node),
         ];
-        grid.row(WARNING, cells.into_iter().take(titles.len()));
+        table.row(WARNING, cells.into_iter().take(titles.len()));
     }
-    grid
+    table
 }
 
 fn stories(screen: &mut Screen, report: &OomReport, layout: Layout) {

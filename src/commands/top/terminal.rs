@@ -6,7 +6,8 @@ use super::summary::rows::{Level, Row, SortKey};
 use super::words;
 use crate::memory::figures::Part;
 use crate::report::gap;
-use crate::report::screen::{Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::{bytes, or_dash, percent, signed_bytes};
 
 pub struct Layout {
@@ -63,7 +64,7 @@ pub fn draw(screen: &mut Screen, rows: &[Row], layout: &Layout) {
     }
     let columns = columns(rows, layout);
     let titles: Vec<&str> = columns.iter().map(|column| column.title()).collect();
-    let mut grid = Grid::new(&titles);
+    let mut table = Table::new(&titles);
     for row in rows {
         let style = if row.health.down_containers > 0 || row.health.is_near_limit() {
             PROBLEM
@@ -72,9 +73,9 @@ pub fn draw(screen: &mut Screen, rows: &[Row], layout: &Layout) {
         } else {
             PLAIN
         };
-        grid.row(style, columns.iter().map(|column| column.cell(row, layout)));
+        table.row(style, columns.iter().map(|column| column.cell(row, layout)));
     }
-    screen.grid("", &grid);
+    table.draw(screen, "");
 }
 
 fn columns(rows: &[Row], layout: &Layout) -> Vec<Column> {

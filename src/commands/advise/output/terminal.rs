@@ -4,7 +4,8 @@ use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::sizing::spec::Risk;
 use crate::commands::advise::words::figures::{self, BACKTEST_TITLES, SUMMARY_TITLES};
 use crate::commands::advise::words::reasons::{caveat, reasons};
-use crate::report::screen::{BOLD, Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::table::Table;
 
 /// Beyond these, the table would scroll out of sight.
 const MAX_PROOFS: usize = 5;
@@ -15,7 +16,7 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
         return;
     }
     screen.gap();
-    screen.grid("", &summary(report));
+    summary(report).draw(screen, "");
     screen.gap();
     screen.paragraph("", &figures::total(report));
     if let Some(caveat) = caveat(report) {
@@ -41,8 +42,8 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
     }
 }
 
-fn summary(report: &Report) -> Grid {
-    let mut grid = Grid::new(&SUMMARY_TITLES);
+fn summary(report: &Report) -> Table {
+    let mut table = Table::new(&SUMMARY_TITLES);
     let with_namespace = report.has_several_namespaces();
     for advised in &report.workloads {
         let style = match advised.advice.risk() {
@@ -51,10 +52,10 @@ fn summary(report: &Report) -> Grid {
             None => PLAIN,
         };
         for row in figures::summary_rows(advised, with_namespace) {
-            grid.row(style, row);
+            table.row(style, row);
         }
     }
-    grid
+    table
 }
 
 fn proof(screen: &mut Screen, advised: &Advised) {
@@ -74,9 +75,9 @@ fn proof(screen: &mut Screen, advised: &Advised) {
         return;
     };
     screen.paragraph("  ", &figures::backtest_caption(advice, backtest));
-    let mut grid = Grid::new(&BACKTEST_TITLES);
+    let mut table = Table::new(&BACKTEST_TITLES);
     for row in figures::backtest_rows(backtest) {
-        grid.row(PLAIN, row);
+        table.row(PLAIN, row);
     }
-    screen.grid("    ", &grid);
+    table.draw(screen, "    ");
 }

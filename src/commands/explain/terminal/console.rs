@@ -4,7 +4,8 @@ use crate::hpa::explain::console::Console;
 use crate::memory::figures::Part;
 use crate::model::units::Bytes;
 use crate::report::gap;
-use crate::report::screen::{Grid, PLAIN, Screen};
+use crate::report::screen::{PLAIN, Screen};
+use crate::report::table::Table;
 use crate::report::units::{bytes, count, decimal, names, or_dash, percent, signed_points};
 
 pub const TITLE: &str = "The console's view";
@@ -21,8 +22,8 @@ pub fn draw(screen: &mut Screen, console: &Console, ignores_what_if: bool) {
     let views = console.views;
     let (console_view, hpa_view) = gap::both_views(&views);
     let by_request = or_dash(views.rss_request_ratio, percent);
-    let mut grid = Grid::new(&["VIEW", ">VALUE", ""]);
-    grid.row(
+    let mut table = Table::new(&["VIEW", ">VALUE", ""]);
+    table.row(
         PLAIN,
         [
             "console: RSS / limit".to_owned(),
@@ -30,7 +31,7 @@ pub fn draw(screen: &mut Screen, console: &Console, ignores_what_if: bool) {
             would_want(console.replicas_by_console_view),
         ],
     );
-    grid.row(
+    table.row(
         PLAIN,
         [
             "RSS / request".to_owned(),
@@ -38,7 +39,7 @@ pub fn draw(screen: &mut Screen, console: &Console, ignores_what_if: bool) {
             would_want(console.replicas_by_rss),
         ],
     );
-    grid.row(
+    table.row(
         PLAIN,
         [
             "HPA: working set / request".to_owned(),
@@ -46,7 +47,7 @@ pub fn draw(screen: &mut Screen, console: &Console, ignores_what_if: bool) {
             "Kubernetes acts on this".to_owned(),
         ],
     );
-    screen.grid("  ", &grid);
+    table.draw(screen, "  ");
 
     if let Some(skew) = views
         .request_limit_skew_ratio

@@ -3,12 +3,13 @@
 use crate::commands::explain::words::amounts::Amounts;
 use crate::commands::explain::words::verdict::verdict;
 use crate::hpa::explain::explanation::{Explanation, Urgency};
-use crate::report::screen::{Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::or_dash;
 use crate::sources::autoscalers::gathered::Broken;
 
 pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>]) {
-    let mut grid = Grid::new(&[
+    let mut table = Table::new(&[
         "NAMESPACE",
         "NAME",
         "TARGETS",
@@ -18,7 +19,7 @@ pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>]) {
     ]);
     for entry in entries {
         match entry {
-            Ok(explanation) => add_row(&mut grid, explanation),
+            Ok(explanation) => add_row(&mut table, explanation),
             Err(Broken {
                 namespace,
                 name,
@@ -26,17 +27,17 @@ pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>]) {
                 ..
             }) => {
                 let verdict = format!("can't be explained: {error}");
-                grid.row(
+                table.row(
                     PROBLEM,
                     [namespace, name, "-", "-", "-", &verdict].map(str::to_owned),
                 );
             }
         }
     }
-    screen.grid("", &grid);
+    table.draw(screen, "");
 }
 
-fn add_row(grid: &mut Grid, explanation: &Explanation) {
+fn add_row(table: &mut Table, explanation: &Explanation) {
     let (hpa, replicas) = (&explanation.situation.hpa, explanation.decision.replicas);
     let targets: Vec<String> = explanation
         .lines()
@@ -55,5 +56,5 @@ fn add_row(grid: &mut Grid, explanation: &Explanation) {
         or_dash(replicas, |replicas| replicas.desired.to_string()),
         verdict(explanation),
     ];
-    grid.row(style, cells);
+    table.row(style, cells);
 }

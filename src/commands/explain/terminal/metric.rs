@@ -8,7 +8,8 @@ use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
 use crate::hpa::explain::line::Line;
 use crate::model::hpa::Target;
 use crate::model::units::Milli;
-use crate::report::screen::{BOLD, Grid, PLAIN, Screen, WARNING};
+use crate::report::screen::{BOLD, PLAIN, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::{count, or_dash};
 
 /// Without `-o wide`.
@@ -71,11 +72,11 @@ fn draw_pods(screen: &mut Screen, line: Line<'_>, pods: &[PodValue], most: usize
         let label = format!("sum of {}", count(sums.pods, "pod"));
         table.add(BOLD, [&label, "", ""], Some(sums.usage), Some(sums.request));
     }
-    screen.grid("  ", &table.grid);
+    table.rows.draw(screen, "  ");
 }
 
 struct PodTable<'a> {
-    grid: Grid,
+    rows: Table,
     amounts: Amounts<'a>,
     has_containers: bool,
     has_requests: bool,
@@ -95,7 +96,7 @@ impl<'a> PodTable<'a> {
         }
         titles.push("");
         Self {
-            grid: Grid::new(&titles),
+            rows: Table::new(&titles),
             amounts: Amounts(line.metric),
             has_containers,
             has_requests,
@@ -157,6 +158,6 @@ impl<'a> PodTable<'a> {
             cells.push(or_dash(ratio, |percent| format!("{percent}%")));
         }
         cells.push(note.to_owned());
-        self.grid.row(style, cells);
+        self.rows.row(style, cells);
     }
 }

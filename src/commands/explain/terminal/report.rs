@@ -8,7 +8,8 @@ use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::remedy::Remedy;
 use crate::hpa::explain::situation::Assumption;
 use crate::report::oom;
-use crate::report::screen::{BOLD, Grid, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::table::Table;
 use crate::report::units::{bytes, or_dash};
 use crate::sources::autoscalers::gathered::Broken;
 
@@ -124,7 +125,7 @@ fn draw_containers(screen: &mut Screen, explanation: &Explanation, wide: bool) {
         );
     }
     screen.heading(TITLE);
-    let mut grid = Grid::new(&[
+    let mut table = Table::new(&[
         "POD",
         "CONTAINER",
         ">OOM-KILLS",
@@ -144,7 +145,7 @@ fn draw_containers(screen: &mut Screen, explanation: &Explanation, wide: bool) {
             or_dash(memory.and_then(|memory| memory.swap_bytes), bytes),
             lifetime.down.as_deref().map(oom::down).unwrap_or_default(),
         ];
-        grid.row(
+        table.row(
             if outlook::is_troubled(container) {
                 WARNING
             } else {
@@ -153,7 +154,7 @@ fn draw_containers(screen: &mut Screen, explanation: &Explanation, wide: bool) {
             cells,
         );
     }
-    screen.grid("  ", &grid);
+    table.draw(screen, "  ");
     if shown
         .iter()
         .any(|(_, container)| container.lifetime.known_ooms() > 0)

@@ -4,8 +4,8 @@ use askama::Template;
 
 use super::words::Narrative;
 use super::words::ranking::ORDER;
-use super::words::table::Table;
 use crate::report::chart::html::{Figure, STYLE};
+use crate::report::table::Table;
 
 #[derive(Template)]
 #[template(path = "commands/history/page/page.html")]

@@ -2,11 +2,12 @@
 
 use super::phrases::{self, duration, times};
 use super::replay;
-use super::table::Table;
 use crate::hpa::replay::report::{Described, DescribedContainer, Replays, Report, WhatIf};
 use crate::hpa::replay::totals::{ContainerTotals, Totals};
 use crate::model::hpa::{Hpa, Source};
 use crate::model::resources::Resource;
+use crate::report::screen::PLAIN;
+use crate::report::table::Table;
 use crate::report::units;
 
 /// Against the settings at the end of the window.
@@ -183,15 +184,15 @@ fn relative(other: f64, real: f64, [same, less, more]: [&str; 3], noun: &str) ->
 }
 
 pub fn table(report: &Report) -> Option<Table> {
-    let mut columns = vec![(">What happened".to_owned(), &report.recorded)];
+    let mut columns = vec![(">WHAT HAPPENED".to_owned(), &report.recorded)];
     if let Ok((replays, _)) = &report.replay {
-        columns.push((">Replayed".to_owned(), &replays.main.totals));
+        columns.push((">REPLAYED".to_owned(), &replays.main.totals));
     }
     for (condition, totals) in outcomes(report.what_if_replays()?) {
         let title = condition.map_or("What if".to_owned(), |condition| {
             format!("What if, {condition}")
         });
-        columns.push((format!(">{title}"), totals));
+        columns.push((format!(">{}", title.to_uppercase()), totals));
     }
     let mut titles = vec![""];
     titles.extend(columns.iter().map(|(title, _)| title.as_str()));
@@ -199,9 +200,7 @@ pub fn table(report: &Report) -> Option<Table> {
     let mut table = Table::new(&titles);
     let mut row = |name: &str, cell: &dyn Fn(&Totals) -> String| {
         let cells = columns.iter().map(|(_, totals)| cell(totals));
-        table
-            .rows
-            .push([name.to_owned()].into_iter().chain(cells).collect());
+        table.row(PLAIN, [name.to_owned()].into_iter().chain(cells));
     };
     row("Replicas", &|totals| {
         phrases::span(totals.lowest_replicas, totals.highest_replicas)

@@ -1,22 +1,23 @@
 //! Each scaling event's cause.
 
 use super::phrases;
-use super::table::Table;
 use crate::hpa::replay::report::Report;
 use crate::hpa::scaling_events::Burst;
 use crate::hpa::scaling_events::event::{Bound, Cause, Event, Growth, MetricValue};
 use crate::model::history::History;
+use crate::report::screen::PLAIN;
+use crate::report::table::Table;
 use crate::report::units;
 
 pub fn table(report: &Report) -> Table {
-    let mut table = Table::new(&["Time (UTC)", "Replicas", "Cause"]);
+    let mut table = Table::new(&["TIME", "REPLICAS", "CAUSE"]);
     for burst in report.story.bursts() {
         let cells = [
             when(&report.history, burst),
             change(burst),
             describe(burst.first),
         ];
-        table.rows.push(cells.into());
+        table.row(PLAIN, cells);
     }
     table
 }

@@ -7,12 +7,11 @@ pub mod notes;
 mod phrases;
 pub mod ranking;
 mod replay;
-pub mod table;
 pub mod verdict;
 
 use crate::hpa::replay::report::Report;
 use crate::report::chart::model::Chart;
-use table::Table;
+use crate::report::table::Table;
 
 pub use events::describe;
 

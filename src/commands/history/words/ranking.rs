@@ -3,8 +3,9 @@
 use super::events::short_cause;
 use super::phrases::{self, duration};
 use super::replay::trust;
-use super::table::Table;
 use crate::hpa::replay::report::Report;
+use crate::report::screen::PLAIN;
+use crate::report::table::Table;
 use crate::report::units;
 
 pub const ORDER: &str = "The HPA that spent the longest in trouble comes first.";
@@ -47,19 +48,19 @@ pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
     const WHAT_IF_COLUMN: usize = 4;
     let has_what_if = rows.clone().any(|row| row.pod_hours.is_some());
     let mut titles = vec![
-        "Namespace",
-        "Name",
-        "Replicas",
-        ">Events",
-        "Replay",
-        "Scaled out for",
-        "Trouble",
+        "NAMESPACE",
+        "NAME",
+        "REPLICAS",
+        ">EVENTS",
+        "REPLAY",
+        "SCALED OUT FOR",
+        "TROUBLE",
     ];
     if has_what_if {
-        titles.splice(WHAT_IF_COLUMN..WHAT_IF_COLUMN, [">Pod-hours", ">What if"]);
+        titles.splice(WHAT_IF_COLUMN..WHAT_IF_COLUMN, [">POD-HOURS", ">WHAT IF"]);
     }
     let mut table = Table::new(&titles);
-    for row in rows {
+    for (index, row) in rows.enumerate() {
         let mut cells = row.cells.clone();
         if has_what_if {
             let figures = row
@@ -68,7 +69,7 @@ pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
                 .unwrap_or(["-", "-"].map(str::to_owned));
             cells.splice(WHAT_IF_COLUMN..WHAT_IF_COLUMN, figures);
         }
-        table.rows.push(cells);
+        table.row_of_section(index + 1, PLAIN, cells);
     }
     table
 }
