@@ -15,6 +15,3 @@ pub mod sources {
         pub mod stat;
     }
 }
-
-#[path = "../../src/commands/errors/quantity.rs"]
-mod quantity_errors;

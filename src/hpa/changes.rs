@@ -24,27 +24,30 @@ pub enum Goal {
 }
 
 /// Something that was supposed doesn't suit the HPA.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum ChangeError {
+    #[error("the minimum of {min_replicas} replicas is above the maximum of {max_replicas}")]
     MinimumAboveMaximum {
         min_replicas: i32,
         max_replicas: i32,
     },
-    NoSuchMetric {
-        wanted: String,
-        known: Vec<String>,
-    },
-    NoSuchMetricForUsage {
-        wanted: String,
-        known: Vec<String>,
-    },
-    /// A request or a percentage was given for this metric, which is not cpu or memory.
+    #[error("--metric {wanted} is not one of this HPA's metrics: {}", .known.join(", "))]
+    NoSuchMetric { wanted: String, known: Vec<String> },
+    #[error("--usage names {wanted}, which is not one of this HPA's metrics: {}", .known.join(", "))]
+    NoSuchMetricForUsage { wanted: String, known: Vec<String> },
+    #[error("{0} is not cpu or memory, so it has no request and no percentage")]
     NotAResource(String),
-    /// An RSS was given for this metric.
+    #[error("--rss is about memory, and the metric is {0}")]
     NotMemory(String),
+    #[error("--target {0} is ambiguous: write {0}%, or an amount such as 512Mi, 500m or 2.0")]
     AmbiguousTarget(Quantity),
+    #[error("{0} is memory, and the metric is cpu")]
     MemoryForCpu(Quantity),
+    #[error(transparent)]
     Typo(MemoryTypo),
+    #[error(
+        "for a share of the request, give --target a percentage such as 85%. As an amount, {0}"
+    )]
     TypoInTarget(MemoryTypo),
 }
 

@@ -138,13 +138,17 @@ pub struct Status {
 }
 
 /// Why the API server would refuse an HPA.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum InvalidHpa {
+    #[error(
+        "spec.maxReplicas ({max_replicas}) must be at least 1 and at least minReplicas ({min_replicas})"
+    )]
     Bounds {
         min_replicas: i32,
         max_replicas: i32,
     },
     /// One of those in which `autoscaling/v1` keeps JSON.
+    #[error("the annotation autoscaling.alpha.kubernetes.io/{name}: {error}")]
     Annotation {
         name: &'static str,
         error: serde_json::Error,

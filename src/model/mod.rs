@@ -15,4 +15,5 @@ pub mod selector;
 pub mod series;
 pub mod units;
 pub mod usage;
+pub mod words;
 pub mod workload;

@@ -27,18 +27,29 @@ impl PartialEq for Quantity {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum QuantityError {
+    #[error(
+        "{0:?} is not a Kubernetes quantity: write a number and one suffix with no space, \
+         such as 512Mi, 1.5Gi or 500M for memory and 250m for CPU (case matters, and there is no B)"
+    )]
     Malformed(String),
     /// It still has the braces of a Helm template.
+    #[error("{0:?} is an unrendered template: render it first, as with `helm template`")]
     Unrendered(String),
     /// It is below 0, or has no digits.
+    #[error("{0:?} is not an amount of memory: write one such as 512Mi")]
     NotMemory(String),
+    #[error(transparent)]
     Typo(MemoryTypo),
 }
 
 /// Too small for an amount of memory that anyone meant, such as `512m` for `512Mi`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "{quantity} of memory is {bytes} bytes ({}): write Mi or Gi, as in 200Mi",
+    if .bytes.fract() == 0.0 { "a bare number is bytes" } else { "m means thousandths" }
+)]
 pub struct MemoryTypo {
     pub quantity: Quantity,
     pub bytes: f64,

@@ -14,7 +14,8 @@ use crate::model::meta::Labels;
 pub struct Selector(kube::core::Selector);
 
 /// The first term that is none of a selector's forms.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{term:?} is not a label selector: write key=value, key!=value, key in (a,b), key or !key")]
 pub struct SelectorError {
     pub term: String,
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::model::units::Bytes;
+pub use crate::model::words::{count, names, seconds};
 
 const KI: u64 = 1 << 10;
 const MI: u64 = 1 << 20;
@@ -71,25 +72,6 @@ pub fn decimal(number: f64, places: usize) -> String {
         .to_owned()
 }
 
-/// Exactly, in the units that the flags take: `1m 30s`, `14d`.
-pub fn seconds(seconds: i64) -> String {
-    let total = seconds.unsigned_abs();
-    let units = [
-        (total / 86_400, "d"),
-        (total / 3600 % 24, "h"),
-        (total / 60 % 60, "m"),
-        (total % 60, "s"),
-    ];
-    let used = units.into_iter().filter(|&(amount, _)| amount > 0);
-    let texts: Vec<String> = used
-        .map(|(amount, unit)| format!("{amount}{unit}"))
-        .collect();
-    if texts.is_empty() {
-        return "0s".to_owned();
-    }
-    texts.join(" ")
-}
-
 /// Percentage points, with their sign.
 pub fn signed_points(points: i64) -> String {
     let sign = if points < 0 { '-' } else { '+' };
@@ -103,27 +85,6 @@ pub fn roughly(seconds: u64) -> String {
         120..7200 => format!("{}m", seconds / 60),
         7200..172_800 => format!("{}h", seconds / 3600),
         _ => format!("{}d", seconds / 86400),
-    }
-}
-
-pub fn count(number: impl Into<i128>, noun: &str) -> String {
-    let number = number.into();
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first few, and how many more there are.
-pub fn names(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 4;
-    // "And 1 more" would be no shorter than the name.
-    let shown = if names.len() > SHOWN + 1 {
-        SHOWN
-    } else {
-        names.len()
-    };
-    let first: Vec<&str> = names.iter().take(shown).map(AsRef::as_ref).collect();
-    match names.len() - shown {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
     }
 }
 

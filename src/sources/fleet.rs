@@ -30,14 +30,19 @@ pub struct Measured {
 }
 
 /// Why there are no figures from a node's cgroups.
-#[derive(Clone)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Unmeasured {
+    #[error("it is an estimate")]
     Estimate,
+    #[error("it needs the node's cgroups, so add --path.cgroup")]
     OnlyObjects,
+    #[error("no exporter answered for it")]
     NoReply,
-    /// `--fit` needs no exporter, so it doesn't wait for one.
+    #[error("--fit doesn't wait for exporters, so leave it out to get the order")]
     NotAwaited,
+    #[error(transparent)]
     Silent(Silence),
+    #[error(transparent)]
     NotFound(Arc<SearchError>),
 }
 

@@ -33,9 +33,11 @@ pub enum Fallback {
     MetricsApi { kubelets: ApiError },
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum FallbackError {
+    #[error(transparent)]
     Pods(ApiError),
+    #[error("neither the kubelets ({kubelets}) nor the metrics API ({metrics}) can stand in")]
     Usage {
         kubelets: ApiError,
         metrics: ApiError,

@@ -56,7 +56,8 @@ impl Version {
     pub const WAKES_ONLY_WHAT_IT_SCALED_TO_ZERO: Self = Self(36);
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a Kubernetes version such as 1.34")]
 pub struct NotAVersion(pub String);
 
 impl FromStr for Version {

@@ -41,13 +41,24 @@ pub struct Past {
 }
 
 /// Something that the series couldn't tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Caveat {
     /// Some container has only cAdvisor's figures.
+    #[error(
+        "some figures are cAdvisor's, for want of memgap's own series. In those, active cache includes tmpfs \
+         and shared memory, and unreclaimable memory is only the RSS"
+    )]
     PartsUnknown,
     /// There is no kube-state-metrics, so no pod's phase, readiness or CPU request.
+    #[error("the store has no pod series from kube-state-metrics, so each pod is taken as ready")]
     PodsAssumedReady,
+    #[error(
+        "the store has no series for an HPA's `behavior`, so it is taken from the HPA as it is now"
+    )]
     BehaviorFromToday,
+    #[error(
+        "the store has no series for an HPA's `behavior`, so none is assumed. If it has one, give the HPA with -f"
+    )]
     BehaviorUnknown,
 }
 

@@ -1,5 +1,6 @@
 //! Why a file gives no objects.
 
+use std::fmt;
 use std::io;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ pub const MAX_YAML_DEPTH: usize = 100;
 /// How many YAML events all of a file's aliases may expand to.
 pub const MAX_ALIAS_EXPANSION: usize = 250_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub struct FileError {
     pub file: Arc<str>,
     pub problem: Box<Problem>,
@@ -56,18 +57,24 @@ pub enum Problem {
     },
 }
 
-/// Text from a terminal.
-#[derive(Clone, Debug)]
+/// Text from a terminal. Its words follow the file's name.
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Pasted {
-    /// What `kubectl top` prints.
+    #[error(
+        "is the table that `kubectl top` prints: save `kubectl get podmetrics -o yaml` in its place, \
+         or give `explain` each pod's figure with --usage"
+    )]
     Usage,
-    /// What `kubectl get` prints with no `-o`.
+    #[error(
+        "is a table in plain text, as `kubectl get` prints it: save the objects with `kubectl get -o yaml`"
+    )]
     Table,
+    #[error("is the text that `kubectl describe` prints: save the objects with `{}`", .0.command())]
     Description(Described),
-    /// A prompt and its command, among the objects.
-    Prompt {
-        line: usize,
-    },
+    #[error(
+        "has a shell's prompt and command on line {line}: delete that line, or pipe the command into `memgap ... -f -`"
+    )]
+    Prompt { line: usize },
 }
 
 /// What `kubectl describe` was asked about.
@@ -76,6 +83,16 @@ pub enum Described {
     Hpa,
     Node,
     Other,
+}
+
+impl Described {
+    fn command(self) -> &'static str {
+        match self {
+            Self::Hpa => "kubectl get hpa,deployments,pods,podmetrics -o yaml",
+            Self::Node => "kubectl get nodes,pods -A -o yaml",
+            Self::Other => "kubectl get KIND NAME -o yaml",
+        }
+    }
 }
 
 impl Problem {
@@ -90,5 +107,73 @@ impl Problem {
 impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
         Self::Unreadable(Arc::new(error))
+    }
+}
+
+const UNRENDERED: &str = "part of an unrendered Helm template: render it first, as in `helm template CHART | memgap ... -f -`";
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = &self.file;
+        match &*self.problem {
+            Problem::Unreadable(cause) => write!(f, "cannot read {file}: {cause}"),
+            Problem::TooLarge => write!(
+                f,
+                "{file} is larger than the limit of {} GiB: save fewer objects",
+                MAX_FILE_BYTES >> 30
+            ),
+            Problem::NoManifests => write!(
+                f,
+                "the directory {file} has no .yaml, .yml or .json file. Its subdirectories are not read: give each its own -f"
+            ),
+            Problem::HelmChart => write!(
+                f,
+                "{file} is a Helm chart: render it first, as in `helm template {file} | memgap ... -f -`"
+            ),
+            Problem::Kustomization => write!(
+                f,
+                "{file} has a kustomization: build it first, as in `kubectl kustomize {file} | memgap ... -f -`"
+            ),
+            Problem::TakenForName => write!(
+                f,
+                "the file {file} was taken for NAME, because -f takes one path: give the directory, or -f before each file"
+            ),
+            Problem::Syntax { cause } => write!(
+                f,
+                "{file}: {cause}. Give Kubernetes objects as JSON or YAML, as `kubectl get -o yaml` writes them"
+            ),
+            Problem::TooComplex => write!(
+                f,
+                "{file} is nested more than {MAX_YAML_DEPTH} deep, or its aliases expand to more than \
+                 {MAX_ALIAS_EXPANSION} items. Save it again with `kubectl get -o json`"
+            ),
+            Problem::NoBreakSpace { line } => write!(
+                f,
+                "{file}: line {line} has a no-break space, as text from a web page may: use plain ones"
+            ),
+            Problem::HelmTemplate { line } => write!(f, "{file}: line {line} is {UNRENDERED}"),
+            Problem::TemplatedName { name } => {
+                write!(f, "{file}: the name {name:?} is {UNRENDERED}")
+            }
+            Problem::OpenShiftTemplate => write!(
+                f,
+                "{file} is an OpenShift Template: process it first, as in \
+                 `oc process --local -f TEMPLATE -o yaml | memgap ... -f -`"
+            ),
+            Problem::Pasted(pasted) => write!(f, "{file} {pasted}"),
+            Problem::NoKind { name } => write!(
+                f,
+                "{file}: the object {name:?} has no kind: add one, as in `kind: Pod`"
+            ),
+            Problem::BadObject {
+                kind,
+                name,
+                field,
+                cause,
+            } => match field.as_str() {
+                "." => write!(f, "{file}: {kind} {name}: {cause}"),
+                _ => write!(f, "{file}: {kind} {name}: {field}: {cause}"),
+            },
+        }
     }
 }

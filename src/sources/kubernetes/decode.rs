@@ -1,12 +1,14 @@
 //! Decodes an object as the API server would: a null is the same as no field.
 
+use std::fmt;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::model::meta::Labels;
 
 /// An object that memgap can't read. It costs only itself.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub struct Undecodable {
     pub namespace: String,
     pub name: String,
@@ -60,4 +62,14 @@ fn undecodable(tree: &Value, field: String, cause: &serde_json::Error) -> Box<Un
         field,
         cause: cause.to_string(),
     })
+}
+
+/// The field and what is wrong with it. The caller names the object.
+impl fmt::Display for Undecodable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.field == "." {
+            return f.write_str(&self.cause);
+        }
+        write!(f, "{}: {}", self.field, self.cause)
+    }
 }

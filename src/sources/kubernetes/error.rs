@@ -1,12 +1,13 @@
 //! Why a request to the API server failed.
 
 use std::error::Error;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::resource::Resource;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub struct ApiError {
     pub cause: Cause,
     /// What the server or the library said, and nothing more. For `UnknownKind`, the kind.
@@ -103,5 +104,83 @@ impl Request {
             return self.failed(Cause::Unauthorized, error);
         }
         self.failed(Cause::Unreachable, innermost)
+    }
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Request {
+            verb,
+            subject,
+            server,
+        } = &*self.request;
+        let message = self.message.trim_end().trim_end_matches('.');
+        let failure = format!("cannot {verb} {subject}");
+        match self.cause {
+            Cause::Unreachable => write!(
+                f,
+                "cannot reach the API server at {server}: {message}. Check the address and the network"
+            ),
+            Cause::TimedOut(timeout) => {
+                write!(f, "{failure}: no answer in {timeout:?} from {server}")
+            }
+            Cause::Unauthorized => write!(
+                f,
+                "{failure}: {message}. The credentials are missing or were refused: renew them"
+            ),
+            Cause::Forbidden if message.contains("cannot impersonate") => write!(
+                f,
+                "{failure}: {message}. --as and --as-group need an RBAC rule with the verb \"impersonate\""
+            ),
+            Cause::Forbidden => write!(
+                f,
+                "{failure}: {message}. It needs the RBAC rule {}",
+                rbac_rule(&self.request)
+            ),
+            Cause::UnknownKind => write!(
+                f,
+                "the cluster has no kind {message} in the API group \"{}\": check apiVersion and kind in the HPA",
+                group_of(subject)
+            ),
+            Cause::Throttled { retry_after } => write!(
+                f,
+                "{failure}: the API server is limiting requests (429). Try again in {retry_after:?}"
+            ),
+            Cause::Undecodable => {
+                write!(
+                    f,
+                    "{failure}: cannot read the reply from {server}: {message}"
+                )
+            }
+            Cause::NotFound | Cause::Expired | Cause::Unavailable | Cause::Other => {
+                write!(f, "{failure}: {message}")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Resource(resource) => resource.fmt(f),
+            Self::Path(path) => f.write_str(path),
+        }
+    }
+}
+
+fn group_of(subject: &Subject) -> &str {
+    match subject {
+        Subject::Resource(resource) => &resource.group,
+        Subject::Path(_) => "",
+    }
+}
+
+fn rbac_rule(Request { verb, subject, .. }: &Request) -> String {
+    match subject {
+        Subject::Resource(resource) => format!(
+            "{{apiGroups: [\"{}\"], resources: [\"{}\"], verbs: [\"{verb}\"]}}",
+            resource.group, resource.plural
+        ),
+        Subject::Path(path) => format!("{{nonResourceURLs: [\"{path}\"], verbs: [\"{verb}\"]}}"),
     }
 }

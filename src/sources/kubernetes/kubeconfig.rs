@@ -5,9 +5,10 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use kube::config::{
-    AuthInfo, Config, Context, InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError,
-    NamedContext,
+    AuthInfo, Config, Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedContext,
 };
+
+pub use super::config_error::{ConfigError, Entry, Files, Problem};
 
 /// kubectl's flags of the same names.
 #[derive(Default)]
@@ -18,48 +19,6 @@ pub struct Overrides {
     pub user: Option<String>,
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
-}
-
-#[derive(Debug)]
-pub struct ConfigError {
-    pub files: Files,
-    pub problem: Problem,
-}
-
-/// Where the kubeconfig was looked for.
-#[derive(Clone, Debug)]
-pub enum Files {
-    Named(PathBuf),
-    /// `$KUBECONFIG`.
-    Listed(Vec<PathBuf>),
-    /// `~/.kube/config`.
-    Default,
-}
-
-#[derive(Debug)]
-pub enum Problem {
-    /// None of the files exists.
-    Missing,
-    Unusable(Box<KubeconfigError>),
-    NoCurrentContext {
-        known: Vec<String>,
-    },
-    NoSuchEntry {
-        entry: Entry,
-        name: String,
-        known: Vec<String>,
-    },
-    BadServer(String),
-    NoServiceAccount(Box<InClusterError>),
-    /// A certificate, a key or a credential plugin fails.
-    Client(Box<kube::Error>),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Entry {
-    Context,
-    Cluster,
-    User,
 }
 
 pub fn runs_in_a_pod() -> bool {
@@ -178,12 +137,6 @@ impl Files {
             merged = Some(merged.unwrap_or_default().merge(file)?);
         }
         Ok(merged)
-    }
-}
-
-impl From<KubeconfigError> for Problem {
-    fn from(error: KubeconfigError) -> Self {
-        Self::Unusable(Box::new(error))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads from the Kubernetes API.
 
 pub mod api;
+mod config_error;
 pub mod decode;
 pub mod discovery;
 pub mod error;

@@ -15,10 +15,16 @@ use crate::model::usage::MetricValue;
 use crate::sources::autoscalers::gathered::Gathered;
 use crate::sources::files::{Document, Documents};
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum InputError {
     /// With the kinds that the input does have.
+    #[error(
+        "there is no HorizontalPodAutoscaler in the input, which has {}: add the HPA, or KEDA's \
+         ScaledObject, with another -f",
+        list_of_kinds(.0)
+    )]
     NoAutoscaler(Vec<String>),
+    #[error("{0}")]
     Unreadable(SourceError),
 }
 
@@ -117,4 +123,11 @@ fn newest_pod_metrics(documents: &Documents) -> Option<Timestamp> {
         .of_kind("PodMetrics")
         .filter_map(|document| document.decode::<Sampled>().ok()?.timestamp)
         .max()
+}
+
+fn list_of_kinds(kinds: &[String]) -> String {
+    match kinds {
+        [] => "no Kubernetes object".to_owned(),
+        _ => kinds.join(", "),
+    }
 }

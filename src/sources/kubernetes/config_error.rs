@@ -1,0 +1,132 @@
+//! What is wrong with a kubeconfig, and the fix.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use kube::config::{InClusterError, KubeconfigError};
+
+use crate::model::words::names;
+
+#[derive(Debug, thiserror::Error)]
+pub struct ConfigError {
+    pub files: Files,
+    pub problem: Problem,
+}
+
+/// Where the kubeconfig was looked for.
+#[derive(Clone, Debug)]
+pub enum Files {
+    Named(PathBuf),
+    /// `$KUBECONFIG`.
+    Listed(Vec<PathBuf>),
+    /// `~/.kube/config`.
+    Default,
+}
+
+#[derive(Debug)]
+pub enum Problem {
+    /// None of the files exists.
+    Missing,
+    Unusable(Box<KubeconfigError>),
+    NoCurrentContext {
+        known: Vec<String>,
+    },
+    NoSuchEntry {
+        entry: Entry,
+        name: String,
+        known: Vec<String>,
+    },
+    BadServer(String),
+    NoServiceAccount(Box<InClusterError>),
+    /// A certificate, a key or a credential plugin fails.
+    Client(Box<kube::Error>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Entry {
+    Context,
+    Cluster,
+    User,
+}
+
+impl From<KubeconfigError> for Problem {
+    fn from(error: KubeconfigError) -> Self {
+        Self::Unusable(Box::new(error))
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let files = &self.files;
+        match &self.problem {
+            Problem::Missing => write!(
+                f,
+                "there is no kubeconfig at {files}: name one with --kubeconfig or $KUBECONFIG"
+            ),
+            Problem::Unusable(cause) => write!(
+                f,
+                "cannot use the kubeconfig {files} (choose another with --kubeconfig or --context): {}",
+                first_line(cause)
+            ),
+            Problem::NoCurrentContext { known } => write!(
+                f,
+                "the kubeconfig {files} has no current context: choose one with --context. {}",
+                choices(known)
+            ),
+            Problem::NoSuchEntry { entry, name, known } => write!(
+                f,
+                "the kubeconfig {files} has no {entry} {name:?}: choose one with --{entry}. {}",
+                choices(known)
+            ),
+            Problem::BadServer(server) => write!(
+                f,
+                "the kubeconfig {files} has the server {server:?}: write a URL such as https://example.org:6443"
+            ),
+            Problem::NoServiceAccount(cause) => write!(
+                f,
+                "cannot use the pod's service account: {cause}. Set automountServiceAccountToken to true for this pod"
+            ),
+            Problem::Client(cause) => write!(
+                f,
+                "cannot use the credentials or the certificates of the kubeconfig {files}: {}",
+                first_line(cause)
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Files {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(path) => path.display().fmt(f),
+            Self::Listed(paths) => {
+                let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+                f.write_str(&paths.join(":"))
+            }
+            Self::Default => f.write_str("~/.kube/config"),
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Context => "context",
+            Self::Cluster => "cluster",
+            Self::User => "user",
+        })
+    }
+}
+
+fn choices(known: &[String]) -> String {
+    if known.is_empty() {
+        return "It has none".to_owned();
+    }
+    format!("It has {}", names(known))
+}
+
+/// The YAML parser goes on to quote the file, whose next line may be a token.
+fn first_line(error: &dyn fmt::Display) -> String {
+    let text = error.to_string();
+    text.lines().next().unwrap_or_default().to_owned()
+}
