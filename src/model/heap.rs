@@ -1,72 +1,78 @@
-//! The cap that a container's command or environment puts on its runtime's heap.
+//! How large a container's runtime lets its heap grow.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::units::Bytes;
 
-/// The variables that a JVM reads, and those that start scripts pass to it. A later one wins.
-const JAVA_VARIABLES: [&str; 8] = [
-    "JAVA_TOOL_OPTIONS",
-    "JDK_JAVA_OPTIONS",
-    "JAVA_OPTS",
-    "JAVA_OPTIONS",
-    "JVM_OPTS",
-    "CATALINA_OPTS",
-    "ES_JAVA_OPTS",
-    "KAFKA_HEAP_OPTS",
-];
+/// A JVM's heap is at least this, by any percentage, and half of a limit that is too small for it.
+const JVM_SMALL_HEAP: Bytes = Bytes(130_862_280);
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Heap {
     /// A JVM's `-Xmx` or `-XX:MaxHeapSize`.
     Xmx(Bytes),
-    /// A JVM's heap as a percentage of the container's limit.
+    /// With no `-Xmx`, an `-Xms` above the JVM's share of the limit raises the maximum to itself.
+    Xms(Bytes),
     MaxRamPercentage(f64),
+    JvmDefault,
+    /// .NET.
+    GcHeapHardLimit(Bytes),
+    GcHeapHardLimitPercent(f64),
+    DotnetDefault,
     /// Node.js.
     MaxOldSpaceSize(Bytes),
+    MaxOldSpaceSizePercentage(f64),
+    NodeDefault,
     /// Go's soft limit.
     GoMemLimit(Bytes),
+    /// `GOMEMLIMIT` takes its value from `limits.memory`.
+    GoMemLimitFromLimit,
+    /// `-Xmx` or `--max-old-space-size` does.
+    WholeLimit,
+    /// Another variable does, and what the program makes of it is unknown.
+    VariableFromLimit,
 }
 
 impl Heap {
-    /// `words` are the command and then the args. `env` has only the variables with a literal value.
-    pub fn find<'a>(
-        words: impl IntoIterator<Item = &'a str>,
-        env: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> Option<Self> {
-        let env: Vec<(&str, &str)> = env.into_iter().collect();
-        let mut texts: Vec<&str> = Vec::new();
-        for name in JAVA_VARIABLES.into_iter().chain(["NODE_OPTIONS"]) {
-            texts.extend(variable(&env, name));
-        }
-        texts.extend(words);
-        // The one variable that overrides the command line.
-        texts.extend(variable(&env, "_JAVA_OPTIONS"));
-
-        let options = texts.iter().flat_map(|text| split_options(text));
-        if let Some(heap) = winning_option(options) {
-            return Some(heap);
-        }
-        go_size(variable(&env, "GOMEMLIMIT")?).map(Self::GoMemLimit)
-    }
-
-    /// The setting's name, as users write it.
+    /// The setting's name, as users write it. A default has the name of the setting that replaces it.
     pub fn setting(self) -> &'static str {
         match self {
-            Self::Xmx(_) => "-Xmx",
+            Self::Xmx(_) | Self::JvmDefault => "-Xmx",
+            Self::Xms(_) => "-Xms",
             Self::MaxRamPercentage(_) => "MaxRAMPercentage",
-            Self::MaxOldSpaceSize(_) => "--max-old-space-size",
-            Self::GoMemLimit(_) => "GOMEMLIMIT",
+            Self::GcHeapHardLimit(_) | Self::DotnetDefault => "DOTNET_GCHeapHardLimit",
+            Self::GcHeapHardLimitPercent(_) => "DOTNET_GCHeapHardLimitPercent",
+            Self::MaxOldSpaceSize(_) | Self::NodeDefault => "--max-old-space-size",
+            Self::MaxOldSpaceSizePercentage(_) => "--max-old-space-size-percentage",
+            Self::GoMemLimit(_) | Self::GoMemLimitFromLimit => "GOMEMLIMIT",
+            Self::WholeLimit | Self::VariableFromLimit => "resourceFieldRef",
         }
     }
 
-    /// How large the heap may grow. None for a percentage of no limit.
+    /// Whether another limit may give another heap.
+    pub fn follows_limit(self) -> bool {
+        matches!(self, Self::Xms(_)) || self.max_bytes(None).is_none()
+    }
+
+    /// How large the heap may grow. None for a share of no limit, and for a share that is unknown.
     pub fn max_bytes(self, limit: Option<Bytes>) -> Option<Bytes> {
-        match self {
-            Self::Xmx(size) | Self::MaxOldSpaceSize(size) | Self::GoMemLimit(size) => Some(size),
-            Self::MaxRamPercentage(percent) => Some(limit?.times(percent / 100.0)),
-        }
+        Some(match self {
+            Self::Xmx(size)
+            | Self::GcHeapHardLimit(size)
+            | Self::MaxOldSpaceSize(size)
+            | Self::GoMemLimit(size) => size,
+            Self::Xms(size) => size.max(Self::JvmDefault.max_bytes(limit).unwrap_or(size)),
+            Self::MaxRamPercentage(percent) => jvm_share(limit?, percent),
+            Self::JvmDefault => jvm_share(limit?, 25.0),
+            Self::GcHeapHardLimitPercent(percent) | Self::MaxOldSpaceSizePercentage(percent) => {
+                limit?.times(percent / 100.0)
+            }
+            Self::DotnetDefault => limit?.times(0.75),
+            Self::GoMemLimitFromLimit | Self::WholeLimit => limit?,
+            // Node.js's share differs from release to release.
+            Self::NodeDefault | Self::VariableFromLimit => return None,
+        })
     }
 
     /// Whether a full heap leaves room under `limit` for stacks, code and native buffers.
@@ -75,7 +81,7 @@ impl Heap {
             .is_none_or(|size| size <= limit.times(self.largest_share()))
     }
 
-    /// The lowest limit that the heap fits. None for a percentage, which moves with the limit.
+    /// The lowest limit that the heap fits. None for a share, which moves with the limit.
     pub fn least_limit(self) -> Option<Bytes> {
         Some(self.max_bytes(None)?.times(1.0 / self.largest_share()))
     }
@@ -84,122 +90,42 @@ impl Heap {
         match self {
             // It counts all of the runtime's memory, stacks included.
             Self::GoMemLimit(_) => 0.95,
+            // The usual way to set it, and `resourceFieldRef` can give no fraction.
+            Self::GoMemLimitFromLimit => 1.0,
             _ => 0.9,
         }
     }
 }
 
-/// Of two variables with one name, the kubelet sets the later.
-fn variable<'a>(env: &[(&str, &'a str)], wanted: &str) -> Option<&'a str> {
-    let (_, value) = env.iter().rfind(|(name, _)| *name == wanted)?;
-    Some(value)
-}
-
-/// One word can hold a whole shell script, as in `sh -c "JAVA_OPTS='-Xmx1g' exec start"`.
-fn split_options(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | ';' | '='))
-        .filter(|word| !word.is_empty())
-}
-
-/// The last one wins, except that a JVM ignores a percentage once it has a size.
-fn winning_option<'a>(words: impl Iterator<Item = &'a str>) -> Option<Heap> {
-    let mut words = words.peekable();
-    let mut winner = None;
-    while let Some(word) = words.next() {
-        let next = words.peek().copied().unwrap_or_default();
-        match (winner, option(word, next)) {
-            (_, None) | (Some(Heap::Xmx(_)), Some(Heap::MaxRamPercentage(_))) => {}
-            (_, found) => winner = found,
-        }
+/// As HotSpot's `Arguments::set_heap_size` has it.
+fn jvm_share(limit: Bytes, percent: f64) -> Bytes {
+    let half = limit.times(0.5);
+    if half < JVM_SMALL_HEAP {
+        return half;
     }
-    winner
-}
-
-fn option(word: &str, value: &str) -> Option<Heap> {
-    match word {
-        "-XX:MaxHeapSize" => java_size(value).map(Heap::Xmx),
-        "-XX:MaxRAMPercentage" => {
-            let percent: f64 = value.parse().ok()?;
-            (percent > 0.0 && percent <= 100.0).then_some(Heap::MaxRamPercentage(percent))
-        }
-        "--max-old-space-size" | "--max_old_space_size" => {
-            size(value, 20).map(Heap::MaxOldSpaceSize)
-        }
-        _ => java_size(word.strip_prefix("-Xmx")?).map(Heap::Xmx),
-    }
-}
-
-fn java_size(text: &str) -> Option<Bytes> {
-    let units = [("k", 10), ("m", 20), ("g", 30), ("t", 40)];
-    size_with_unit(&text.to_ascii_lowercase(), &units)
-}
-
-fn go_size(text: &str) -> Option<Bytes> {
-    let units = [("KiB", 10), ("MiB", 20), ("GiB", 30), ("TiB", 40), ("B", 0)];
-    size_with_unit(text.trim(), &units)
-}
-
-fn size_with_unit(text: &str, units: &[(&str, u32)]) -> Option<Bytes> {
-    for &(suffix, shift) in units {
-        if let Some(digits) = text.strip_suffix(suffix) {
-            return size(digits, shift);
-        }
-    }
-    size(text, 0)
-}
-
-/// A size of 0 leaves the choice to the runtime.
-fn size(digits: &str, shift: u32) -> Option<Bytes> {
-    let bytes = digits.parse::<u64>().ok()?.checked_mul(1 << shift)?;
-    (bytes > 0).then_some(Bytes(bytes))
+    limit.times(percent / 100.0).max(JVM_SMALL_HEAP)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn xmx(mib: u64) -> Option<Heap> {
-        Some(Heap::Xmx(Bytes::mib(mib)))
-    }
-
+    /// From `java -XX:MaxRAM=LIMIT -XX:+PrintFlagsFinal` of OpenJDK 17, which rounds up to 2Mi.
     #[test]
-    fn finds_settings_in_the_command() {
-        let node = Some(Heap::MaxOldSpaceSize(Bytes::mib(1536)));
-        for (words, expected) in [
-            (&["java", "-Xmx2G", "-jar", "a.jar"][..], xmx(2048)),
-            (&["java", "-Xmx1g", "-Xmx524288k"], xmx(512)),
-            (&["java", "-XX:MaxHeapSize=1073741824"], xmx(1024)),
-            (&["sh", "-c", "OPTS='-Xms1m -Xmx64m'; exec run"], xmx(64)),
-            (&["java", "-Xmx1g", "-XX:MaxRAMPercentage=75"], xmx(1024)),
-            (
-                &["java", "-XX:MaxRAMPercentage=75.0"],
-                Some(Heap::MaxRamPercentage(75.0)),
-            ),
-            (&["node", "--max-old-space-size=1536"], node),
-            (&["node", "--max_old_space_size", "1536"], node),
-            (&["java", "-Xmx$(HEAP)"], None),
-            (&["java", "-Xmx99999999999999999t"], None),
-            (&["java", "-XX:MaxRAMPercentage=NaN"], None),
+    fn a_jvms_heap_is_as_large_as_a_real_one() {
+        for (heap, limit, real) in [
+            (Heap::JvmDefault, 100, 50),
+            (Heap::JvmDefault, 288, 126),
+            (Heap::JvmDefault, 2048, 512),
+            (Heap::MaxRamPercentage(75.0), 200, 100),
+            (Heap::MaxRamPercentage(75.0), 250, 188),
+            (Heap::MaxRamPercentage(5.0), 1024, 126),
+            (Heap::Xms(Bytes::mib(600)), 1024, 600),
         ] {
-            assert_eq!(Heap::find(words.iter().copied(), []), expected, "{words:?}");
+            let size = heap.max_bytes(Some(Bytes::mib(limit))).unwrap();
+            let rounded = Bytes(size.0.next_multiple_of(2 << 20));
+            assert_eq!(rounded, Bytes::mib(real), "{heap:?} at {limit}Mi");
         }
-    }
-
-    #[test]
-    fn the_command_wins_over_all_variables_but_one() {
-        let find = |name| Heap::find(["java", "-Xmx1g"], [(name, "-Xmx2g")]);
-        assert_eq!(find("JAVA_TOOL_OPTIONS"), xmx(1024));
-        assert_eq!(find("_JAVA_OPTIONS"), xmx(2048));
-        assert_eq!(Heap::find([], [("JAVA_OPTS", "-Xmx2g")]), xmx(2048));
-        assert_eq!(Heap::find([], [("GREETING", "-Xmx2g")]), None);
-    }
-
-    #[test]
-    fn reads_gomemlimit_as_go_does() {
-        let find = |value| Heap::find([], [("GOMEMLIMIT", value)]);
-        assert_eq!(find("900MiB"), Some(Heap::GoMemLimit(Bytes::mib(900))));
-        assert_eq!(find("4096B"), Some(Heap::GoMemLimit(Bytes(4096))));
-        assert_eq!([find("off"), find("900Mi")], [None, None]);
     }
 
     #[test]
@@ -209,5 +135,7 @@ mod tests {
         assert!(heap.fits(heap.least_limit().unwrap()));
         assert!(Heap::MaxRamPercentage(90.0).fits(Bytes::mib(1000)));
         assert!(!Heap::MaxRamPercentage(95.0).fits(Bytes::mib(1000)));
+        assert!(!Heap::WholeLimit.fits(Bytes::mib(1000)));
+        assert!(Heap::GoMemLimitFromLimit.fits(Bytes::mib(1000)));
     }
 }

@@ -1,6 +1,7 @@
 //! Plain data and units. No I/O, no clock and no wording.
 
 pub mod cgroup;
+pub mod declared;
 pub mod heap;
 pub mod history;
 pub mod hpa;
@@ -8,6 +9,7 @@ pub mod meta;
 pub mod neighbours;
 pub mod node;
 pub mod pod;
+pub mod program;
 pub mod quantity;
 pub mod resources;
 pub mod scale;

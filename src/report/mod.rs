@@ -2,6 +2,7 @@
 
 pub mod chart;
 pub mod gap;
+pub mod heap;
 pub mod node;
 pub mod oom;
 pub mod print;

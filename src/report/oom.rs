@@ -244,7 +244,7 @@ fn fit_the_heap(heap: Heap) -> String {
             "Lower it, or raise the limit to at least {}.",
             bytes_at_least(least)
         ),
-        None => "Lower it to about 75.".to_owned(),
+        None => "Give the heap about 75% of the limit.".to_owned(),
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
-
 use super::files::Documents;
 use super::files::error::FileError;
 use super::fleet::{Fleet, NodeView, Unmeasured};
@@ -12,6 +10,7 @@ use crate::memory::placement::{Autoscaled, PendingPod};
 use crate::memory::requests;
 use crate::memory::room::Room;
 use crate::model::hpa::Hpa;
+use crate::model::neighbours::Manifest;
 use crate::model::node::Node;
 use crate::model::pod::Pod;
 
@@ -23,18 +22,6 @@ struct Census {
     rooms: BTreeMap<String, Room>,
     pending: Vec<PendingPod>,
     autoscaled: BTreeMap<WorkloadKey, Autoscaled>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Workload {
-    spec: WorkloadSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WorkloadSpec {
-    template: Option<Pod>,
 }
 
 pub fn of_files(documents: &Documents) -> Result<Fleet, FileError> {
@@ -59,7 +46,7 @@ pub fn of_files(documents: &Documents) -> Result<Fleet, FileError> {
     for document in documents.iter() {
         let key = key(&document.namespace, &document.kind, &document.name);
         if let Some(autoscaled) = census.autoscaled.get_mut(&key)
-            && let Some(template) = document.decode::<Workload>()?.spec.template
+            && let Some(template) = document.decode::<Manifest>()?.template
         {
             autoscaled.request_bytes = Some(requests::spec_bytes(&template));
         }

@@ -9,6 +9,7 @@ mod events;
 pub mod kubeconfig;
 pub mod metrics;
 pub mod object;
+mod program;
 mod query;
 mod reply;
 mod resource;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::declared::Declared;
+use crate::model::declared::Declared;
 use crate::model::hpa::Hpa;
 use crate::model::neighbours::{LimitRange, ScaledObject, Vpa};
 use crate::model::node::Node;
@@ -141,7 +141,7 @@ impl Objects {
     }
 
     fn add_workload(&mut self, kind: &str, declared: Declared) {
-        let key = key(&declared.namespace, kind, &declared.name);
+        let key = key(&declared.metadata.namespace, kind, &declared.metadata.name);
         self.workloads.insert(key, declared);
     }
 

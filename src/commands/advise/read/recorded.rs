@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::declared::{Declared, DeclaredContainer};
 use super::signals::{MEMGAP_LIMIT, Pods};
+use crate::model::declared::{Declared, DeclaredContainer};
 use crate::model::pod::Role;
 use crate::model::quantity::Quantity;
-use crate::model::resources::Requirements;
 use crate::model::series::{Series, Window};
 use crate::model::units::Milli;
 use crate::past::history::metrics;
@@ -92,8 +91,6 @@ fn last_value(series: &Series) -> Option<Quantity> {
 fn bare(name: &str) -> DeclaredContainer {
     DeclaredContainer {
         name: name.to_owned(),
-        role: Role::Regular,
-        resources: Requirements::default(),
-        heap: None,
+        ..DeclaredContainer::default()
     }
 }

@@ -1,11 +1,11 @@
 //! Joins one workload's usage with its settings, from its objects where they are known and else from the series.
 
-use super::declared::Declared;
 use super::fold::{Folded, SeenPod};
 use super::objects::{Objects, ROLLOUT, SCALED_OBJECT};
 use super::recorded::RecordedPods;
 use crate::commands::advise::advised::{Origins, ScaledObjectOrigin};
 use crate::commands::advise::sizing::spec::{PodSpec, SetBy};
+use crate::model::declared::Declared;
 use crate::model::history::grid::Grid;
 use crate::model::hpa::Hpa;
 use crate::model::neighbours::LimitRange;

@@ -70,7 +70,7 @@ fn findings(spec: &ContainerSpec, demand: Option<&Demand>) -> Vec<Reason> {
             }
         }
     }
-    if let (Some(heap), Some(limit)) = (spec.heap, spec.settings.limit)
+    if let (Some(heap), Some(limit)) = (spec.program.heap, spec.settings.limit)
         && !heap.fits(limit)
     {
         reasons.push(Reason::HeapDoesNotFit(heap));
@@ -117,7 +117,7 @@ fn against_lowering(spec: &ContainerSpec, demand: &Demand) -> Option<Reason> {
     if demand.confidence == Confidence::Low {
         return Some(Reason::TooLittleHistory);
     }
-    if let Some(heap @ Heap::MaxRamPercentage(_)) = spec.heap {
+    if let Some(heap) = spec.program.heap.filter(|heap| heap.follows_limit()) {
         // A lower limit would shrink the heap, and the past says nothing about a smaller one.
         return Some(Reason::HeapBoundsLimit(heap));
     }
@@ -136,8 +136,8 @@ fn limit_needs(
     let peak = demand.peak_unreclaimable;
     let firm = Want::limit_over(peak, policy);
     // A heap that takes nearly all of any limit would grow into a higher one too.
-    let heap_would_follow = matches!((spec.heap, today),
-        (Some(heap @ Heap::MaxRamPercentage(_)), Some(limit)) if !heap.fits(limit));
+    let heap_would_follow = matches!((spec.program.heap, today),
+        (Some(heap), Some(limit)) if heap.least_limit().is_none() && !heap.fits(limit));
     if today.is_some_and(|today| today < firm.least) && !heap_would_follow {
         needs.push((firm, Some(Reason::LimitTooClose { peak })));
     }
@@ -154,7 +154,7 @@ fn limit_needs(
         let least = fatal.times(factor).max(fatal + MIN_RAISE_AFTER_KILL);
         needs.push((Want::new(least, least), None));
     }
-    if let Some(heap) = spec.heap {
+    if let Some(heap) = spec.program.heap {
         let reason = Some(Reason::HeapBoundsLimit(heap));
         needs.extend(Want::around_heap(heap).map(|want| (want, reason)));
     }

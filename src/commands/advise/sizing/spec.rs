@@ -3,6 +3,7 @@
 use super::bound::Bound;
 use crate::model::heap::Heap;
 use crate::model::pod::Role;
+use crate::model::program::Program;
 use crate::model::units::Bytes;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub struct ContainerSpec {
     pub name: String,
     pub role: Role,
     pub settings: Settings,
-    pub heap: Option<Heap>,
+    pub program: Program,
     pub set_by: Option<SetBy>,
 }
 

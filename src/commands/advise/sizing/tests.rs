@@ -10,6 +10,7 @@ use crate::model::heap::Heap;
 use crate::model::history::grid::Grid;
 use crate::model::neighbours::{Bounds, LimitRange};
 use crate::model::pod::Role;
+use crate::model::program::Program;
 use crate::model::quantity::Quantity;
 use crate::model::resources::Amounts;
 use crate::model::units::Bytes;
@@ -66,7 +67,7 @@ prop_compose! {
     ) -> ContainerSpec {
         let limit = request.zip(above).map(|(request, above)| request + above);
         let settings = Settings { request, limit };
-        ContainerSpec { name: String::new(), role: Role::Regular, settings, heap, set_by: None }
+        ContainerSpec { name: String::new(), role: Role::Regular, settings, program: Program { heap, ..Program::default() }, set_by: None }
     }
 }
 
@@ -108,7 +109,7 @@ proptest! {
         for ((settings, demand), spec) in advised.iter().zip(demands.iter().flatten()).zip(&pod.containers) {
             if let Some(limit) = settings.limit {
                 prop_assert!(limit > demand.peak_unreclaimable && Some(limit) > demand.fatal_limit);
-                prop_assert!(spec.heap.is_none_or(|heap| heap.fits(limit)));
+                prop_assert!(spec.program.heap.is_none_or(|heap| heap.fits(limit)));
             }
             if demand.confidence == Confidence::Low {
                 prop_assert!(settings.limit >= spec.settings.limit);

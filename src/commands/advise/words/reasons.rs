@@ -10,7 +10,7 @@ use crate::commands::advise::workload::result::{
 use crate::model::heap::Heap;
 use crate::model::hpa::Target;
 use crate::model::units::Bytes;
-use crate::report::units::{bytes, bytes_at_least, count, decimal};
+use crate::report::units::{bytes, bytes_at_least, count};
 use crate::sources::kubernetes::api::ApiError;
 
 /// Each names the container or the HPA that it is about.
@@ -132,8 +132,8 @@ fn of_container(container: &ContainerAdvice, reason: &Reason) -> String {
             bytes(per_day),
             bytes(Bytes(per_day.0 / 24))
         ),
-        Reason::HeapBoundsLimit(heap @ Heap::MaxRamPercentage(_)) => format!(
-            "Its heap is a share of the limit ({}), so the limit isn't lowered: that would shrink the heap.",
+        Reason::HeapBoundsLimit(heap) if heap.follows_limit() => format!(
+            "Its heap follows the limit ({}), so the limit isn't lowered: that would shrink the heap.",
             heap_setting(heap)
         ),
         Reason::HeapBoundsLimit(heap) => format!(
@@ -224,9 +224,5 @@ fn of_hpa(hpa: &HpaAdvice, metric: &MetricAdvice, reason: HpaReason) -> String {
 }
 
 fn heap_setting(heap: Heap) -> String {
-    let value = match heap {
-        Heap::MaxRamPercentage(percent) => decimal(percent, 1),
-        Heap::Xmx(size) | Heap::MaxOldSpaceSize(size) | Heap::GoMemLimit(size) => bytes(size),
-    };
-    format!("{} of {value}", heap.setting())
+    crate::report::heap::heap(heap, None)
 }

@@ -3,4 +3,5 @@
 mod hpa;
 mod neighbours;
 mod pod;
+mod pod_spec;
 mod scale;

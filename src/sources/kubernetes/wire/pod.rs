@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::model::heap::Heap;
+use super::pod_spec::{Container, PodSpec};
 use crate::model::meta::Meta;
 use crate::model::pod::{self as model, Granted, Phase, Readiness, Resize, Role, Stops};
 use crate::model::resources::{Amounts, Requirements, Resource};
@@ -17,39 +17,8 @@ use crate::model::workload::Workload;
 #[serde(default)]
 struct Pod {
     metadata: Meta,
-    spec: Spec,
+    spec: PodSpec,
     status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    node_name: String,
-    priority: i32,
-    init_containers: Vec<Container>,
-    containers: Vec<Container>,
-    ephemeral_containers: Vec<Container>,
-    resources: Requirements,
-    overhead: Amounts,
-}
-
-/// Words and values are any scalar, because a hand-written manifest may leave a number unquoted.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Container {
-    name: String,
-    resources: Requirements,
-    restart_policy: String,
-    command: Option<Vec<Value>>,
-    args: Option<Vec<Value>>,
-    env: Option<Vec<Variable>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Variable {
-    name: Value,
-    value: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,35 +124,6 @@ impl From<Pod> for model::Pod {
     }
 }
 
-impl Spec {
-    fn declared(&self) -> impl Iterator<Item = (Role, &Container)> {
-        let init = self.init_containers.iter().map(|c| (c.init_role(), c));
-        let regular = self.containers.iter().map(|c| (Role::Regular, c));
-        let ephemeral = self.ephemeral_containers.iter();
-        init.chain(regular)
-            .chain(ephemeral.map(|c| (Role::Ephemeral, c)))
-    }
-}
-
-impl Container {
-    fn init_role(&self) -> Role {
-        if self.restart_policy == "Always" {
-            Role::Sidecar
-        } else {
-            Role::Init
-        }
-    }
-
-    fn heap(&self) -> Option<Heap> {
-        let words = self.command.iter().chain(&self.args).flatten();
-        let env = self.env.iter().flatten();
-        Heap::find(
-            words.filter_map(Value::as_str),
-            env.filter_map(|each| each.name.as_str().zip(each.value.as_str())),
-        )
-    }
-}
-
 impl Status {
     fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|each| each.r#type == name)
@@ -278,7 +218,7 @@ fn memory_limit(resources: Requirements) -> Option<Bytes> {
     (limit > Bytes::ZERO).then_some(limit)
 }
 
-fn containers(spec: &Spec, status: &Status) -> Vec<model::Container> {
+fn containers(spec: &PodSpec, status: &Status) -> Vec<model::Container> {
     let no_status = ContainerStatus::default();
     let mut containers: Vec<model::Container> = Vec::with_capacity(spec.declared().count());
     for (role, spec) in spec.declared() {
@@ -293,6 +233,7 @@ fn containers(spec: &Spec, status: &Status) -> Vec<model::Container> {
 
 fn container(role: Role, spec: &Container, status: &ContainerStatus) -> model::Container {
     let resources = spec.resources;
+    let program = spec.program();
     let granted = granted(status.allocated_resources, status.resources);
     model::Container {
         name: spec.name.clone(),
@@ -302,7 +243,7 @@ fn container(role: Role, spec: &Container, status: &ContainerStatus) -> model::C
         limit_bytes: memory_limit(status.resources.unwrap_or(resources)),
         spec_limit_bytes: memory_limit(resources),
         granted,
-        heap: spec.heap(),
+        heap: program.heap,
         running_id: status.running_id(),
         running_since: status.state.running.as_ref().and_then(|r| r.started_at),
         restarts: status.restart_count,

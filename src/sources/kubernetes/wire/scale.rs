@@ -3,7 +3,10 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
+use super::pod_spec::PodSpec;
+use crate::model::declared::{Declared, DeclaredContainer};
 use crate::model::hpa::Reference;
+use crate::model::meta;
 use crate::model::neighbours::Manifest;
 use crate::model::pod::Pod;
 use crate::model::scale::Scalable;
@@ -58,6 +61,27 @@ struct Status {
     observed_generation: Option<IgnoredAny>,
 }
 
+#[derive(Deserialize)]
+struct WholeWorkload {
+    #[serde(default)]
+    metadata: meta::Meta,
+    spec: Option<Spec<Template>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Template {
+    spec: PodSpec,
+}
+
+impl<T> Spec<T> {
+    /// The template of its pods, or the workload whose template it runs.
+    fn pods(self) -> (Option<T>, Option<Reference>) {
+        let of_job = self.job_template.and_then(|job| job.spec?.template);
+        (of_job.or(self.template), self.workload_ref)
+    }
+}
+
 impl<T, A> Workload<T, A> {
     fn scalable(&self) -> Scalable {
         let (metadata, spec, status) = (self.metadata.as_ref(), self.spec.as_ref(), &self.status);
@@ -104,19 +128,32 @@ impl<'de> Deserialize<'de> for Manifest {
         } else {
             scalable.replicas
         };
-        let (template, workload_ref) = match workload.spec {
-            Some(Spec {
-                job_template: Some(job),
-                ..
-            }) => (job.spec.and_then(|job| job.template), None),
-            Some(spec) => (spec.template, spec.workload_ref),
-            None => (None, None),
-        };
+        let (template, workload_ref) = workload.spec.map(Spec::pods).unwrap_or_default();
         Ok(Self {
             scalable,
             template,
             workload_ref,
             pinned_replicas,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Declared {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let workload = WholeWorkload::deserialize(deserializer)?;
+        let (template, workload_ref) = workload.spec.map(Spec::pods).unwrap_or_default();
+        let pod = template.unwrap_or_default().spec;
+        let containers = pod.declared().map(|(role, container)| DeclaredContainer {
+            name: container.name.clone(),
+            role,
+            resources: container.resources,
+            program: container.program(),
+        });
+        Ok(Self {
+            metadata: workload.metadata,
+            containers: containers.collect(),
+            pod_level: pod.resources,
+            workload_ref,
         })
     }
 }
