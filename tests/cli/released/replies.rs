@@ -41,6 +41,10 @@ fn add_commands(names: &mut Vec<String>) {
         "node --provider eks --capacity 8Gi --max-pods 29 --fit 1Gi",
         "node -f recordings/v2-systemd/objects.json",
         "doctor --demo",
+        "oom --demo",
+        "history --demo",
+        "history catalog --demo --request 1536Mi",
+        "advise --demo",
         "explain --demo",
         &format!("explain {EXAMPLES}"),
         &format!("explain {EXAMPLES} --usage 9Gi"),
@@ -110,7 +114,14 @@ fn add_hpa_exporter(names: &mut Vec<String>) {
 }
 
 fn add_routes(names: &mut Vec<String>, command: &str, exporter: &Server) {
-    for route in ["/", "/api/v1/node", "/healthz", "/metrics", "/readyz"] {
+    for route in [
+        "/",
+        "/api/v1/node",
+        "/api/v1/ooms",
+        "/healthz",
+        "/metrics",
+        "/readyz",
+    ] {
         let reply = exporter.get(route, &[]);
         if reply.status != 200 {
             continue;
@@ -118,7 +129,7 @@ fn add_routes(names: &mut Vec<String>, command: &str, exporter: &Server) {
         names.push(format!("route {command} {route}"));
         match route {
             "/metrics" => add_metrics(names, command, reply.text()),
-            "/api/v1/node" => add_output(names, route, reply.text()),
+            "/api/v1/node" | "/api/v1/ooms" => add_output(names, route, reply.text()),
             _ => {}
         }
     }
