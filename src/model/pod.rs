@@ -9,6 +9,7 @@ use crate::model::heap::Heap;
 use crate::model::hpa::Reference;
 use crate::model::meta::Labels;
 use crate::model::resources::{Amounts, Requirements};
+use crate::model::program::HiddenIn;
 use crate::model::units::{Bytes, Milli};
 use crate::model::workload::Workload;
 
@@ -91,6 +92,7 @@ pub struct Container {
     pub granted: Granted,
     /// The most that a language runtime may take, by the command and the environment.
     pub heap: Option<Heap>,
+    pub hidden_settings: Option<HiddenIn>,
     /// The runtime's id, while the container runs.
     pub running_id: Option<String>,
     pub running_since: Option<Timestamp>,

@@ -9,7 +9,6 @@ use crate::model::units::Bytes;
 pub struct Program {
     pub heap: Option<Heap>,
     /// For a JVM, .NET or Node.js that shows no size for its heap: where one may be set out of sight.
-    #[allow(dead_code)]
     pub hidden_settings: Option<HiddenIn>,
     #[allow(dead_code)]
     pub stated_size: Option<StatedSize>,

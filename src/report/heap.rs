@@ -1,7 +1,8 @@
 //! A heap, and where its settings may be.
 
-use super::units::{bytes, decimal};
+use super::units::{bytes, bytes_at_least, decimal};
 use crate::model::heap::Heap;
+use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
 
 /// A phrase, such as "-Xmx of 1Gi" or "the JVM's default heap of 512Mi".
@@ -26,5 +27,46 @@ pub fn heap(heap: Heap, limit: Option<Bytes>) -> String {
         Heap::GoMemLimitFromLimit => "GOMEMLIMIT from limits.memory".to_owned(),
         Heap::WholeLimit => "a heap size from limits.memory".to_owned(),
         Heap::VariableFromLimit => "a variable from limits.memory".to_owned(),
+    }
+}
+
+/// A phrase: where a heap's size may be set out of sight.
+pub fn hidden(place: HiddenIn) -> &'static str {
+    match place {
+        HiddenIn::ConfigMap => "a ConfigMap, a Secret or the image",
+        HiddenIn::Image => "the image",
+    }
+}
+
+/// What to do first for a container that reaches its limit, where its heap is or may be the cause.
+pub fn remedy(heap: Option<Heap>, hidden_in: Option<HiddenIn>, limit: Bytes) -> Option<String> {
+    let heap = heap?;
+    if !heap.fits(limit) {
+        return Some(format!("{} {}", too_large(heap, limit), make_it_fit(heap)));
+    }
+    Some(format!(
+        "Its heap's size may be set in {}, which memgap can't read. A heap grows to that size whatever the limit \
+         is, so look there first: it should be at most about {}.",
+        hidden(hidden_in?),
+        bytes(limit.times(0.75))
+    ))
+}
+
+pub fn too_large(heap: Heap, limit: Bytes) -> String {
+    format!(
+        "{} lets the heap grow to {}, which leaves too little of the limit of {} for the rest of the process.",
+        heap.setting(),
+        bytes(heap.max_bytes(Some(limit)).unwrap_or(limit)),
+        bytes(limit)
+    )
+}
+
+pub fn make_it_fit(heap: Heap) -> String {
+    match heap.least_limit() {
+        Some(least) => format!(
+            "Lower it, or raise the limit to at least {}.",
+            bytes_at_least(least)
+        ),
+        None => "Give the heap about 75% of the limit.".to_owned(),
     }
 }

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 
+use super::heap;
 use super::units::{bytes, bytes_at_least, percent, roughly};
 use crate::memory::oom::Down;
 use crate::memory::oom::incident::{Incident, Part, Scope, Shape};
 use crate::memory::oom::report::{HeapFinding, Risk, Survived};
-use crate::model::heap::Heap;
 use crate::model::units::Bytes;
 
 /// Growth that kills a container younger than this, in seconds, may be no more than a long start-up.
@@ -117,8 +117,10 @@ pub fn remedy(incident: &Incident) -> String {
                 Set its request to what it uses."
             .to_owned();
     };
-    if let Some(heap) = incident.heap.filter(|heap| !heap.fits(limit)) {
-        return format!("{} {}", heap_cause(heap, limit), fit_the_heap(heap));
+    if let Some(remedy) = heap::remedy(incident.heap, incident.hidden_settings, limit)
+        && kill.part.is_none_or(|part| part == Part::Rss)
+    {
+        return remedy;
     }
     let raise = raise(kill.scope, limit);
     let is_young = kill.age_seconds.is_some_and(|age| age < YOUNG);
@@ -131,7 +133,7 @@ pub fn remedy(incident: &Incident) -> String {
             "Cap the memory of the query or job that ran then, or {raise}. A graph of scrapes can miss a spike like this."
         ),
         Shape::Growth if is_young => format!(
-            "Look for {}: a higher limit only delays the next kill. If it was still starting, {raise}.",
+            "It may have been starting still: {raise}. If it grows on to that too, look for {}.",
             leak(kill.part)
         ),
         Shape::Growth => format!(
@@ -211,6 +213,9 @@ pub fn risk(risk: &Risk) -> String {
 }
 
 pub fn risk_remedy(risk: &Risk) -> String {
+    if let Some(remedy) = heap::remedy(risk.heap, risk.hidden_settings, risk.limit_bytes) {
+        return remedy;
+    }
     match (risk.seconds_to_limit, risk.may_swap) {
         (Some(_), _) => {
             "Unless it is warming up, look for a leak. A restart or a higher limit buys time."
@@ -222,30 +227,11 @@ pub fn risk_remedy(risk: &Risk) -> String {
 }
 
 pub fn heap(finding: &HeapFinding) -> String {
-    heap_cause(finding.heap, finding.limit_bytes)
+    heap::too_large(finding.heap, finding.limit_bytes)
 }
 
 pub fn heap_remedy(finding: &HeapFinding) -> String {
-    fit_the_heap(finding.heap)
-}
-
-fn heap_cause(heap: Heap, limit: Bytes) -> String {
-    format!(
-        "{} lets the heap grow to {}, which leaves too little of the limit of {} for the rest of the process.",
-        heap.setting(),
-        bytes(heap.max_bytes(Some(limit)).unwrap_or(limit)),
-        bytes(limit)
-    )
-}
-
-fn fit_the_heap(heap: Heap) -> String {
-    match heap.least_limit() {
-        Some(least) => format!(
-            "Lower it, or raise the limit to at least {}.",
-            bytes_at_least(least)
-        ),
-        None => "Give the heap about 75% of the limit.".to_owned(),
-    }
+    heap::make_it_fit(finding.heap)
 }
 
 pub fn survived(survived: &Survived) -> String {

@@ -24,6 +24,21 @@ fn a_container_that_may_swap_is_not_said_to_be_killed_at_its_limit() {
 }
 
 #[test]
+fn a_kill_of_a_jvm_with_no_visible_heap_size_says_where_one_may_be() {
+    let remedy = |pod: &Value| {
+        let report = run_with("oom -f - -o json", pod.to_string()).json();
+        assert_eq!(report["heapFindings"], json!([]));
+        report["ooms"][0]["remedy"].as_str().unwrap().to_owned()
+    };
+    let mut pod = crashed(1, "OOMKilled");
+    assert!(!remedy(&pod).contains("heap"));
+    pod["spec"]["containers"][0]["command"] = json!(["java", "Service"]);
+    assert!(remedy(&pod).contains("may be set in the image"));
+    pod["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "legacy"}}]);
+    assert!(remedy(&pod).contains("may be set in a ConfigMap"));
+}
+
+#[test]
 fn a_heap_that_does_not_fit_is_a_finding_and_the_remedy_for_its_kill() {
     let mut pod = crashed(1, "OOMKilled");
     pod["spec"]["containers"][0]["args"] = json!(["--port", 8080]);

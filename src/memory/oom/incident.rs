@@ -9,6 +9,7 @@ use super::sample::{Plot, Sample};
 use crate::model::heap::Heap;
 use crate::model::meta::Labels;
 use crate::model::pod::{Container, Pod};
+use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
 
 /// Whose limit was reached.
@@ -85,6 +86,7 @@ pub struct Incident {
     /// For the scope `pod_limit`: shared memory that earlier containers left in the pod.
     pub leftover_bytes: Option<Bytes>,
     pub heap: Option<Heap>,
+    pub hidden_settings: Option<HiddenIn>,
     pub may_swap: bool,
     /// The oldest first. Under a pod-level limit that was reached, they are the whole pod's.
     pub samples: Vec<Sample>,
@@ -113,6 +115,7 @@ impl Incident {
             kill,
             request_bytes: container.and_then(|each| each.requests.memory_bytes()),
             heap: container.and_then(|each| each.heap),
+hidden_settings: container.and_then(|each| each.hidden_settings),
             ..Self::default()
         }
     }

@@ -13,6 +13,7 @@ use crate::memory::figures::unreclaimable;
 use crate::model::cgroup::GroupReading;
 use crate::model::heap::Heap;
 use crate::model::pod::{Container, Pod, Termination};
+use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -37,6 +38,8 @@ pub struct ContainerLifetime {
     pub growth: Option<Growth>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heap: Option<Heap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_settings: Option<HiddenIn>,
     /// At its limit it swaps first, and is killed only when its swap is full too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_swap: bool,
@@ -147,6 +150,7 @@ impl ContainerLifetime {
             down: Down::of(container).map(Box::new),
             last_oom: last_oom.map(Box::new),
             heap: container.heap,
+hidden_settings: container.hidden_settings,
             ..Self::default()
         }
     }

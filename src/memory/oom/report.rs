@@ -14,6 +14,7 @@ use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::model::heap::Heap;
 use crate::model::meta::Labels;
+use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
 
 /// A container is at risk with this share of its limit unreclaimable, or with this little time left.
@@ -77,6 +78,8 @@ pub struct Risk {
     pub bytes_per_second: Option<f64>,
     /// None if it isn't growing steadily.
     pub seconds_to_limit: Option<u64>,
+    pub heap: Option<Heap>,
+    pub hidden_settings: Option<HiddenIn>,
     pub may_swap: bool,
 }
 
@@ -232,6 +235,8 @@ impl Risk {
         let risk = Self::of(used, highest, container.limit_bytes?, lifetime.growth)?;
         Some(Self {
             subject: Subject::new(node, pod, &container.container),
+heap: lifetime.heap,
+hidden_settings: lifetime.hidden_settings,
             may_swap: lifetime.may_swap,
             ..risk
         })
@@ -317,6 +322,7 @@ fn last_kill(node: &str, pod: &PodReport, container: &ContainerReport) -> Option
         container: container.container.clone(),
         request_bytes: container.request_bytes,
         heap: lifetime.heap,
+hidden_settings: lifetime.hidden_settings,
         may_swap: lifetime.may_swap,
         is_recorded: lifetime.ooms.is_some(),
         ..Incident::default()
