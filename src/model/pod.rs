@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::heap::Heap;
 use crate::model::hpa::Reference;
 use crate::model::meta::Labels;
-use crate::model::resources::{Amounts, Requirements};
 use crate::model::program::HiddenIn;
+use crate::model::resources::{Amounts, Requirements};
 use crate::model::units::{Bytes, Milli};
 use crate::model::workload::Workload;
 

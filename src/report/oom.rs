@@ -7,6 +7,7 @@ use super::units::{bytes, bytes_at_least, percent, roughly};
 use crate::memory::oom::Down;
 use crate::memory::oom::incident::{Incident, Part, Scope, Shape};
 use crate::memory::oom::report::{HeapFinding, Risk, Survived};
+use crate::memory::thresholds::size_after_kill;
 use crate::model::units::Bytes;
 
 /// Growth that kills a container younger than this, in seconds, may be no more than a long start-up.
@@ -155,7 +156,7 @@ fn raise(scope: Scope, limit: Bytes) -> String {
     };
     format!(
         "raise {which} to {} and see where it peaks",
-        bytes_at_least(Incident::limit_to_try(limit))
+        bytes_at_least(size_after_kill(limit))
     )
 }
 

@@ -119,7 +119,7 @@ def run(node, tmp_path_factory):
         if node.cgroup_version == "v2":
             eventually(lambda: "running" in status_of(node, "gateway")["state"], deploy.PATIENCE, every=2)
             seen.scraped, seen.recent_max = spike_between_scrapes(node, seldom)
-            node.apply(crash_loop("checkout-raised", "128Mi"))
+            node.apply(crash_loop("checkout-raised", "168Mi"))
         for name in ("reports", "sessions"):
             eventually(lambda name=name: kills_of(route(url), name), deploy.PATIENCE, every=2)
         # By now the status has told of each kill too, and a second report of one would be there.
@@ -170,7 +170,7 @@ def test_each_kill_of_a_crash_loop_counts_once_and_the_container_stays_in_sight(
 
 @on_v2
 def test_the_advised_limit_ends_the_crash_loop(node, run):
-    assert "raise the limit to 128Mi" in " ".join(run.command.stdout.split("store/checkout/app")[1].split()[:200])
+    assert "raise the limit to 168Mi" in " ".join(run.command.stdout.split("store/checkout/app")[1].split()[:200])
     status, log = run.raised
     assert status["restartCount"] == 0 and "holding" in log
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::memory::oom::cgroup_record::Reading;
 use crate::memory::oom::pod_record::{Seen, Visit};
+use crate::memory::thresholds::is_near_limit;
 use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 use crate::sources::cgroup::error::ReadError;
@@ -21,8 +22,6 @@ use crate::sources::cgroup::tree::Tree;
 /// Usage has moved if it is off by this share, and by at least what the kernel charges ahead on one CPU.
 const MOVED_SHARE: f64 = 0.005;
 const MOVED_BYTES: u64 = 256 << 10;
-/// At its limit a container trades cache for heap while its usage stands still.
-const NEAR_LIMIT: f64 = 0.9;
 const REFRESH_IF_BUSY: Duration = Duration::from_secs(10);
 const REFRESH_IF_IDLE: Duration = Duration::from_secs(60);
 /// Enough for a birth, the limit, the OOM and the kill. Cache that thrashes sends a hundred notices a second.
@@ -278,8 +277,8 @@ impl ContainerProbe {
         if change >= MOVED_BYTES && change as f64 >= MOVED_SHARE * last.as_f64() {
             return true;
         }
-        let near_limit = self.limit.map(|limit| NEAR_LIMIT * limit.as_f64());
-        let is_busy = change > 0 || near_limit.is_some_and(|near| usage.as_f64() >= near);
+        // At its limit a container trades cache for heap while its usage stands still.
+        let is_busy = change > 0 || self.limit.is_some_and(|limit| is_near_limit(usage, limit));
         let refresh = if is_busy {
             REFRESH_IF_BUSY
         } else {

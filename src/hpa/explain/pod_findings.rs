@@ -9,14 +9,11 @@ use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
 use crate::hpa::controller::pods::{calculate_request, counted_containers};
+use crate::memory::thresholds::{is_diluted, is_near_limit};
 use crate::model::hpa::Target;
 use crate::model::pod::Pod;
 use crate::model::quantity::Quantity;
 use crate::model::units::{Bytes, Milli};
-
-/// Percentage points between a pod's figure and its main container's that are worth a mention.
-const NOTABLE_DILUTION: u128 = 5;
-pub const NEAR_LIMIT_PERCENT: i128 = 90;
 
 pub fn of_metric(line: Line<'_>) -> Vec<Finding> {
     let mut findings = Vec::from_iter(no_such_container(line));
@@ -171,7 +168,7 @@ fn dilution(line: Line<'_>) -> Option<Finding> {
         .values?
         .average_usage()?
         .percent_of(line.values?.average_request().ok()?)?;
-    if sums.is_empty() || alone.abs_diff(together) < NOTABLE_DILUTION {
+    if sums.is_empty() || !is_diluted(alone, together) {
         return None;
     }
     Some(Finding::Dilution {
@@ -204,7 +201,11 @@ pub struct UnderLimit<'a> {
 }
 
 impl UnderLimit<'_> {
-    pub fn percent(&self) -> i128 {
+    pub fn is_near(&self) -> bool {
+        is_near_limit(self.usage.bytes(), self.limit)
+    }
+
+    fn percent(&self) -> i128 {
         self.usage.percent_of(self.limit.milli()).unwrap_or(0)
     }
 }
@@ -260,7 +261,7 @@ pub fn fullest(line: Line<'_>) -> Option<UnderLimit<'_>> {
 
 fn nearest_to_limit(line: Line<'_>) -> Option<Finding> {
     let fullest = fullest(line)?;
-    (fullest.percent() >= NEAR_LIMIT_PERCENT).then(|| Finding::NearLimit {
+    fullest.is_near().then(|| Finding::NearLimit {
         pod: fullest.pod.name.clone(),
         container: fullest.container.map(str::to_owned),
         usage: fullest.usage.bytes(),

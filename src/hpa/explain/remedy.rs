@@ -6,7 +6,7 @@ use super::console::Console;
 use super::decision::Decision;
 use super::levers::{request_for, writable};
 use super::line::{Line, lines};
-use super::pod_findings::{NEAR_LIMIT_PERCENT, fullest, sums_by_container};
+use super::pod_findings::{fullest, sums_by_container};
 use super::projection::project;
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
@@ -14,6 +14,7 @@ use crate::hpa::controller::observation::{MetricValues, PodValue};
 use crate::hpa::controller::pods::counted_containers;
 use crate::hpa::spread::Spread;
 use crate::memory::figures::Part;
+use crate::memory::thresholds::is_much_cache;
 use crate::model::hpa::{Metric, Target};
 use crate::model::pod::{Container, Pod};
 use crate::model::resources::Resource;
@@ -179,7 +180,7 @@ fn wrong_metric(
     console: Option<&Console>,
     current: i32,
 ) -> WrongMetric {
-    if is_near_limit(memory) && console.is_some_and(is_much_cache) {
+    if is_near_limit(memory) && console.is_some_and(has_much_cache) {
         return WrongMetric::CacheFillsTheLimit;
     }
     let idle = all.iter().position(|line| {
@@ -192,17 +193,16 @@ fn wrong_metric(
 }
 
 fn is_near_limit(line: Line<'_>) -> bool {
-    fullest(line).is_some_and(|fullest| fullest.percent() >= NEAR_LIMIT_PERCENT)
+    fullest(line).is_some_and(|fullest| fullest.is_near())
 }
 
-/// A quarter of the working set, or more.
-fn is_much_cache(console: &Console) -> bool {
+fn has_much_cache(console: &Console) -> bool {
     let cache = console.per_pod.parts.get(Part::ActiveCache).unwrap_or(0);
     let working_set = console
         .per_pod
         .used
         .map_or(Bytes::ZERO, |used| used.kubelet_wss);
-    cache.saturating_mul(4) >= working_set.signed()
+    is_much_cache(Bytes::of_difference(cache.max(0)), working_set)
 }
 
 /// `replicas` are those of today and those after the change.

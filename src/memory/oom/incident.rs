@@ -115,14 +115,9 @@ impl Incident {
             kill,
             request_bytes: container.and_then(|each| each.requests.memory_bytes()),
             heap: container.and_then(|each| each.heap),
-hidden_settings: container.and_then(|each| each.hidden_settings),
+            hidden_settings: container.and_then(|each| each.hidden_settings),
             ..Self::default()
         }
-    }
-
-    /// A kill hides how much was wanted. Twice the limit is likely to be enough to find out.
-    pub fn limit_to_try(limit: Bytes) -> Bytes {
-        limit + limit
     }
 
     /// All of the samples, or for a spike only the last two minutes.

@@ -150,7 +150,7 @@ impl ContainerLifetime {
             down: Down::of(container).map(Box::new),
             last_oom: last_oom.map(Box::new),
             heap: container.heap,
-hidden_settings: container.hidden_settings,
+            hidden_settings: container.hidden_settings,
             ..Self::default()
         }
     }

@@ -12,14 +12,11 @@ use super::ring::HOUR;
 use crate::memory::container::ContainerReport;
 use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
+use crate::memory::thresholds::{SOON_SECONDS, is_near_limit};
 use crate::model::heap::Heap;
 use crate::model::meta::Labels;
 use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
-
-/// A container is at risk with this share of its limit unreclaimable, or with this little time left.
-pub const NEAR_LIMIT: f64 = 0.9;
-pub const SOON_SECONDS: u64 = 24 * HOUR.unsigned_abs();
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -235,8 +232,8 @@ impl Risk {
         let risk = Self::of(used, highest, container.limit_bytes?, lifetime.growth)?;
         Some(Self {
             subject: Subject::new(node, pod, &container.container),
-heap: lifetime.heap,
-hidden_settings: lifetime.hidden_settings,
+            heap: lifetime.heap,
+            hidden_settings: lifetime.hidden_settings,
             may_swap: lifetime.may_swap,
             ..risk
         })
@@ -263,13 +260,12 @@ hidden_settings: lifetime.hidden_settings,
     }
 
     fn of(used: Bytes, highest: Bytes, limit: Bytes, growth: Option<Growth>) -> Option<Self> {
-        let near = NEAR_LIMIT * limit.as_f64();
         let seconds_to_limit = growth.and_then(|growth| growth.seconds_to_limit);
         let is_soon = seconds_to_limit.is_some_and(|seconds| seconds <= SOON_SECONDS);
-        if limit == Bytes::ZERO || (highest.as_f64() < near && !is_soon) {
+        if limit == Bytes::ZERO || (!is_near_limit(highest, limit) && !is_soon) {
             return None;
         }
-        let is_near_only_in_spikes = highest.as_f64() >= near && used.as_f64() < near;
+        let is_near_only_in_spikes = is_near_limit(highest, limit) && !is_near_limit(used, limit);
         Some(Self {
             unreclaimable_bytes: used,
             limit_bytes: limit,
@@ -322,7 +318,7 @@ fn last_kill(node: &str, pod: &PodReport, container: &ContainerReport) -> Option
         container: container.container.clone(),
         request_bytes: container.request_bytes,
         heap: lifetime.heap,
-hidden_settings: lifetime.hidden_settings,
+        hidden_settings: lifetime.hidden_settings,
         may_swap: lifetime.may_swap,
         is_recorded: lifetime.ooms.is_some(),
         ..Incident::default()

@@ -4,12 +4,11 @@ use super::cgroup_record::Trail;
 use super::incident::Scope;
 use super::kill_evidence::Witness;
 use super::shape::last_before_the_fall;
+use crate::memory::thresholds::is_near_limit;
 use crate::model::units::Bytes;
 
 /// The kernel writes its report to the console between reaching a limit and killing, which can take seconds.
 const LONGEST_DELAY: i64 = 10;
-/// With no counters, a last sample this near the limit shows that it was the limit.
-const NEAR_LIMIT: f64 = 0.9;
 /// Of the container's limit. More than this, left in the pod by earlier containers, is worth naming.
 const LARGE_LEFTOVER: f64 = 0.1;
 
@@ -93,6 +92,6 @@ impl Clues<'_> {
         let (Some((_, last)), Some(limit)) = (last, limit) else {
             return false;
         };
-        last.unreclaimable.bytes().as_f64() >= NEAR_LIMIT * limit.as_f64()
+        is_near_limit(last.unreclaimable.bytes(), limit)
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
+use crate::memory::thresholds::REREAD_PAGES_PER_SECOND;
 use crate::model::series::{Series, Window};
 use crate::past::history::metrics;
 use crate::sources::prometheus::{Matcher, Prometheus, PrometheusError, range};
@@ -25,8 +26,6 @@ const END_REASONS: [&str; 4] = [
     "kube_pod_init_container_status_last_terminated_reason",
     "kube_pod_init_container_status_terminated_reason",
 ];
-/// 1 MiB a second, in pages of 4 KiB.
-const REREADING_PAGES_PER_SECOND: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -106,7 +105,7 @@ impl Signal {
                 }
                 // A rate needs two samples, and a step may hold one.
                 Self::Rereading => format!(
-                    "rate({matcher}{}) > {REREADING_PAGES_PER_SECOND}",
+                    "rate({matcher}{}) > {REREAD_PAGES_PER_SECOND}",
                     range(step * 3)
                 ),
             }

@@ -2,8 +2,8 @@
 
 use crate::memory::container::ContainerReport;
 use crate::memory::oom::Down;
-use crate::memory::oom::report::{NEAR_LIMIT, SOON_SECONDS};
 use crate::memory::pod::PodReport;
+use crate::memory::thresholds::{NEAR_LIMIT, SOON_SECONDS};
 use crate::memory::totals::add_known;
 use crate::model::units::Bytes;
 

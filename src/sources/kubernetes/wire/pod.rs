@@ -244,7 +244,7 @@ fn container(role: Role, spec: &Container, status: &ContainerStatus) -> model::C
         spec_limit_bytes: memory_limit(resources),
         granted,
         heap: program.heap,
-hidden_settings: program.hidden_settings,
+        hidden_settings: program.hidden_settings,
         running_id: status.running_id(),
         running_since: status.state.running.as_ref().and_then(|r| r.started_at),
         restarts: status.restart_count,

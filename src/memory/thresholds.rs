@@ -1,0 +1,64 @@
+//! The judgements that the commands, the page and the alert rules must agree on.
+
+use crate::model::units::Bytes;
+
+/// Of the limit.
+pub const NEAR_LIMIT: f64 = 0.9;
+/// Growth that reaches the limit within this time is a risk.
+pub const SOON_SECONDS: u64 = 24 * 3600;
+/// From this rate, a container reads back the cache that its limit forced out. It is about 4Mi a second.
+pub const REREAD_PAGES_PER_SECOND: u32 = 1000;
+/// Of the working set.
+const MUCH_CACHE: f64 = 0.25;
+/// Between the figure of a pod and that of its main container, in percentage points.
+const DILUTING_POINTS: u128 = 5;
+
+pub fn is_near_limit(used: Bytes, limit: Bytes) -> bool {
+    used.as_f64() >= NEAR_LIMIT * limit.as_f64()
+}
+
+pub fn is_much_cache(cache: Bytes, working_set: Bytes) -> bool {
+    cache > Bytes::ZERO && cache >= working_set.times(MUCH_CACHE)
+}
+
+/// Whether sidecars hide how full the main container is. Both are percentages of the request.
+pub fn is_diluted(main_alone: i128, whole_pod: i128) -> bool {
+    main_alone.abs_diff(whole_pod) >= DILUTING_POINTS
+}
+
+/// A kill hides how much was wanted, so this is a limit under which to find that out.
+pub fn size_after_kill(limit: Bytes) -> Bytes {
+    round_up(limit.times(1.25).max(limit + Bytes::mib(100)))
+}
+
+/// To one of sixteen steps in each doubling, so that figures read well and small changes don't move them.
+pub fn round_up(amount: Bytes) -> Bytes {
+    let step = (1 << amount.0.max(1).ilog2()) / 16;
+    let step = u64::max(step, Bytes::mib(1).0);
+    Bytes(amount.0.div_ceil(step).saturating_mul(step))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RULES: &str = include_str!("../../deploy/prometheus/rules.yaml");
+
+    /// The number that follows `before` in an alert's rule.
+    fn threshold(alert: &str, before: &str) -> f64 {
+        let (_, rest) = RULES.split_once(&format!("- alert: {alert}\n")).unwrap();
+        let rule = rest.split("\n  - ").next().unwrap();
+        let (_, after) = rule.split_once(before).unwrap();
+        after.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn the_alerts_judge_as_the_commands_do() {
+        let near = threshold("MemgapUnreclaimableNearLimit", "limit:ratio > ");
+        let reread = threshold("MemgapCacheThrashing", "refaults_total[5m])) > ");
+        let rss = threshold("MemgapHPAScaledByCache", "rss_request:ratio < ");
+        assert_eq!(near, NEAR_LIMIT);
+        assert_eq!(reread, f64::from(REREAD_PAGES_PER_SECOND));
+        assert_eq!(1.0 - rss, MUCH_CACHE);
+    }
+}
