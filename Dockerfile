@@ -1,4 +1,4 @@
-# The build image needs cargo, a C compiler and the static C library. The binary needs nothing from the runtime image.
+# The build image needs cargo, a C compiler, the static C library and CA certificates. The runtime image needs nothing.
 ARG BUILD_IMAGE=rust:1.95-bookworm
 ARG RUNTIME_IMAGE=scratch
 
@@ -18,6 +18,8 @@ RUN --mount=type=cache,id=memgap-${TARGETARCH},target=/src/target \
 FROM ${RUNTIME_IMAGE}
 LABEL org.opencontainers.image.title=memgap org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /memgap /usr/local/bin/memgap
+# For https to a store of history.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY LICENSE /usr/share/doc/memgap/LICENSE
 ENV PATH=/usr/local/bin:/usr/bin:/bin
 USER 65534:65534

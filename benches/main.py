@@ -12,10 +12,11 @@ import fleet
 import history
 import node
 import recorder
+import replies
 import rules
 from harness import image
 
-MODULES = (exporter, autoscalers, explain, fleet, history, advise, alerts, rules, recorder, node)
+MODULES = (exporter, autoscalers, explain, fleet, history, advise, replies, alerts, rules, recorder, node)
 PARTS = {part.__name__: part.measure for part in MODULES}
 
 if __name__ == "__main__":

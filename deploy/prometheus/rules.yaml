@@ -301,15 +301,15 @@ groups:
     labels:
       severity: warning
   - expr: |
-      deriv(cgroup:memgap_unreclaimable_limit:ratio[3m]) > 0
+      deriv(cgroup:memgap_unreclaimable_limit:ratio[3m1s]) > 0
       >= (1 - cgroup:memgap_unreclaimable_limit:ratio) / 270
     record: cgroup:memgap_fast_leak:rate
   - expr: cgroup:memgap_unreclaimable_limit:ratio and cgroup:memgap_fast_leak:rate
     record: cgroup:memgap_fast_leak:ratio
   - expr: |
-      cgroup:memgap_fast_leak:rate / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m] offset 5m) > 0.7 < 4
-      or (deriv(cgroup:memgap_unreclaimable_limit:ratio[2m]) and cgroup:memgap_fast_leak:ratio > 0.9)
-        / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m] offset 2m) > 0.7 < 4
+      cgroup:memgap_fast_leak:rate / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s] offset 5m) > 0.7 < 4
+      or (deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s]) and cgroup:memgap_fast_leak:ratio > 0.9)
+        / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s] offset 2m) > 0.7 < 4
     record: cgroup:memgap_fast_leak:steadiness
   - alert: MemgapHeadingForLimit
     annotations:

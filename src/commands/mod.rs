@@ -2,7 +2,6 @@
 
 mod advise;
 mod doctor;
-mod errors;
 pub mod explain;
 pub mod history;
 #[cfg(test)]

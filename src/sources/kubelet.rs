@@ -25,8 +25,8 @@ pub struct PodStats {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct PodRef {
-    pub namespace: String,
-    pub name: String,
+    /// Of a static pod, the one in its cgroup's path.
+    pub uid: String,
 }
 
 #[derive(Default, Deserialize)]

@@ -6,6 +6,7 @@ pub mod demo;
 pub mod exporters;
 pub mod files;
 pub mod fleet;
+pub mod http;
 pub mod kubelet;
 pub mod kubernetes;
 pub mod node_requests;

@@ -223,7 +223,7 @@ fn the_arithmetic_imports_nothing_that_reads() {
 #[test]
 fn no_command_imports_from_another() {
     assert_no_import(|module, other| match (command(module), command(other)) {
-        (Some(own), Some(other)) => own != other && own != "errors",
+        (Some(own), Some(other)) => own != other,
         _ => false,
     });
 }

@@ -23,6 +23,7 @@ pub fn command(line: &str) -> Command {
         .args(line.split_whitespace())
         .env_clear()
         .env("HOME", "/nonexistent")
+        .env("AWS_EC2_METADATA_DISABLED", "true")
         .current_dir(repo(""));
     command
 }

@@ -20,7 +20,7 @@ def installed(node):
 
 def test_the_image_is_small_and_holds_little_but_the_binary():
     files = {str(file.relative_to(image.root())) for file in image.root().rglob("*") if file.is_file()}
-    assert files == {"usr/local/bin/memgap", "usr/share/doc/memgap/LICENSE"}
+    assert files == {"usr/local/bin/memgap", "usr/share/doc/memgap/LICENSE", "etc/ssl/certs/ca-certificates.crt"}
     assert image.archive().stat().st_size < 20e6 and image.config()["User"] == "65534:65534"
     assert "catalog" in run("chroot", "--userspec=65534", image.root(), "/usr/local/bin/memgap", "top", "--demo")
 

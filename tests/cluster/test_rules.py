@@ -1,6 +1,7 @@
 """The alerts and recording rules, evaluated by Prometheus's own promtool."""
 
 import re
+import shutil
 
 import yaml
 
@@ -13,6 +14,21 @@ CLUSTERS = ("east", "west")
 def test_the_rules_pass_their_cases():
     run(PROMTOOL, "check", "rules", RULES)
     run(PROMTOOL, "test", "rules", *REPO.glob("deploy/prometheus/tests/*.yaml"))
+
+
+def test_the_rules_pass_their_cases_where_ranges_leave_out_their_left_edge(tmp_path):
+    """As in Prometheus 3. A range that is a millisecond shorter does the same in any version."""
+    seconds = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+    def shorter(match):
+        length = sum(int(amount) * seconds[unit] for amount, unit in re.findall(r"(\d+)(\w)", match[1]))
+        return f"[{length * 1000 - 1}ms"
+
+    shutil.copytree(RULES.parent / "tests", tmp_path / "tests")
+    rules, ranges = re.subn(r"\[((?:\d+[smhd])+)(?=[]:])", shorter, RULES.read_text())
+    assert ranges > 20
+    (tmp_path / RULES.name).write_text(rules)
+    run(PROMTOOL, "test", "rules", *tmp_path.glob("tests/*.yaml"))
 
 
 def test_every_alert_has_a_runbook_section_and_cases_that_fire_and_that_do_not():

@@ -71,8 +71,9 @@ pub async fn each_report(
         Ok(samples) => samples,
         Err(metrics) => return Err(FallbackError::Usage { kubelets, metrics }),
     };
+    let by_name = |pod: &Pod| samples.get(&(pod.namespace.clone(), pod.name.clone()));
     for (node, pods) in &pods {
-        on_report(report(node, "metrics-api", pods, &samples));
+        on_report(report(node, "metrics-api", pods, by_name));
     }
     Ok(Fallback::MetricsApi { kubelets })
 }
@@ -109,7 +110,11 @@ async fn from_kubelets(
     let (first, others) = nodes.split_at(nodes.len().min(1));
     for batch in [first, others] {
         let on_reply = |node: &str, reply: Result<Summary, ApiError>| match reply {
-            Ok(summary) => on_report(report(node, "kubelet", &pods[node], &samples_in(summary))),
+            Ok(summary) => {
+                let samples = samples_by_uid(summary);
+                let by_uid = |pod: &Pod| samples.get(&pod.cgroup_uid);
+                on_report(report(node, "kubelet", &pods[node], by_uid));
+            }
             Err(error) => failures.push((node.to_owned(), error)),
         };
         kubelet::each_summary(api, batch, on_reply).await;
@@ -128,8 +133,9 @@ async fn from_kubelets(
     Ok(silent.collect())
 }
 
-fn samples_in(summary: Summary) -> Samples {
-    let mut samples = Samples::new();
+/// A StatefulSet's pod has the name of the one before it, which the kubelet may still list.
+fn samples_by_uid(summary: Summary) -> HashMap<String, Sample> {
+    let mut samples = HashMap::new();
     for pod in summary.pods {
         let sample = Sample {
             pod_wss: pod.memory.working_set_bytes,
@@ -139,7 +145,7 @@ fn samples_in(summary: Summary) -> Samples {
                 .filter_map(named_figures)
                 .collect(),
         };
-        samples.insert((pod.pod_ref.namespace, pod.pod_ref.name), sample);
+        samples.insert(pod.pod_ref.uid, sample);
     }
     samples
 }
@@ -177,12 +183,16 @@ async fn from_metrics_api(api: &Api, wanted: &Wanted<'_>) -> Result<Samples, Api
     Ok(samples)
 }
 
-fn report(node: &str, source: &str, pods: &[Pod], samples: &Samples) -> NodeReport {
+fn report<'a>(
+    node: &str,
+    source: &str,
+    pods: &[Pod],
+    sample_of: impl Fn(&Pod) -> Option<&'a Sample>,
+) -> NodeReport {
     let unsampled = Sample::default();
-    let reports = pods.iter().map(|pod| {
-        let sample = samples.get(&(pod.namespace.clone(), pod.name.clone()));
-        pod_report(pod, sample.unwrap_or(&unsampled))
-    });
+    let reports = pods
+        .iter()
+        .map(|pod| pod_report(pod, sample_of(pod).unwrap_or(&unsampled)));
     NodeReport {
         node: node.to_owned(),
         source: source.to_owned(),

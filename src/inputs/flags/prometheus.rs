@@ -31,6 +31,9 @@ pub struct PrometheusFlags {
     /// A file that holds a bearer token
     #[arg(long, value_name = "FILE")]
     prometheus_token_file: Option<PathBuf>,
+    /// Sign each query for Amazon's managed Prometheus, with the credentials of the AWS command line
+    #[arg(long)]
+    prometheus_sigv4: bool,
     /// The certificates to trust for an https URL, in PEM format
     #[arg(long, value_name = "FILE")]
     prometheus_ca_file: Option<PathBuf>,
@@ -107,6 +110,7 @@ impl PrometheusFlags {
             headers,
             token_file: self.prometheus_token_file.clone(),
             ca_file: self.prometheus_ca_file.clone(),
+            signs_for_aws: self.prometheus_sigv4,
         })
     }
 

@@ -1,20 +1,16 @@
 //! Fetches one route from many exporters.
 
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::http::{Request, StatusCode, Uri};
+use axum::http::{Request, StatusCode};
 use futures_util::{StreamExt, stream};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use indicatif::{ProgressBar, ProgressStyle};
-use kube::client::Body;
-use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use super::error::{MAX_REPLY_BYTES, SearchError, Silence, Silent};
-use crate::sources::kubernetes::api::{Api, Resource, escape};
+use crate::sources::http::{self, Address, Body, Client, HttpError, Reply};
+use crate::sources::kubernetes::api::{Resource, escape};
 
 pub const NODE_ROUTE: &str = "/api/v1/node";
 const AT_ONCE: usize = 16;
@@ -22,7 +18,7 @@ const AT_ONCE: usize = 16;
 pub struct Exporter {
     /// The node, or the address where that isn't known.
     pub name: String,
-    pub api: Api,
+    pub client: Client,
     pub access: Access,
 }
 
@@ -39,36 +35,18 @@ pub enum Access {
 impl Exporter {
     /// Takes the address as users have it at hand: with no scheme, or with the route of a scrape.
     pub fn at(url: &str, ca_file: Option<&Path>) -> Result<Self, SearchError> {
-        let (name, user) = split_off_user(url);
-        let bad_url = |cause: String| SearchError::BadUrl {
-            url: name.clone(),
-            cause,
-        };
-        let base = name
-            .trim_end_matches('/')
-            .trim_end_matches("/metrics")
-            .trim_end_matches(NODE_ROUTE);
-        let scheme = if base.contains("://") { "" } else { "http://" };
-        let uri = format!("{scheme}{base}").parse::<Uri>();
-        let mut config = kube::Config::new(uri.map_err(|error| bad_url(error.to_string()))?);
-        if let Some((username, password)) = user {
-            config.auth_info.username = Some(username);
-            config.auth_info.password = Some(password.into());
-        }
-        if let Some(path) = ca_file {
-            config.root_cert = Some(Vec::new());
-            config.root_cert_file = Some(path.to_owned());
-        }
-        let api = Api::new(config).map_err(|error| match ca_file {
+        let address =
+            Address::parse(url, &["/metrics", NODE_ROUTE]).map_err(SearchError::BadUrl)?;
+        let client = http::client_for(&address, ca_file).map_err(|cause| match ca_file {
             Some(path) => SearchError::BadCertificate {
                 path: path.to_owned(),
-                cause: error.to_string(),
+                cause: cause.to_string(),
             },
-            None => bad_url(error.to_string()),
+            None => SearchError::NoCertificates(cause),
         })?;
         Ok(Self {
-            name,
-            api,
+            name: address.to_string(),
+            client,
             access: Access::Direct,
         })
     }
@@ -96,26 +74,19 @@ impl Exporter {
         })
     }
 
-    async fn fetch(&self, path: &str) -> Result<Bytes, Silence> {
+    async fn fetch(&self, path: &str) -> Result<Vec<u8>, Silence> {
         let request = Request::get(path).body(Body::empty());
-        let request = request.map_err(|error| unreachable(&error))?;
-        let reply = self.api.client.send(request).await;
-        let reply = reply.map_err(|error| unreachable(&error))?;
-        let status = reply.status();
-        let body = Limited::new(reply.into_body(), MAX_REPLY_BYTES).collect();
-        let body = body.await.map_err(cut_short)?.to_bytes();
-        if !status.is_success() {
-            return Err(self.refusal(status, &body));
+        match http::fetch(&self.client, request, MAX_REPLY_BYTES).await {
+            Ok(reply) if reply.status.is_success() => Ok(reply.body),
+            Ok(reply) => Err(self.refusal(&reply)),
+            Err(HttpError::Unreachable(cause)) => Err(Silence::Unreachable { cause }),
+            Err(HttpError::BrokeOff(cause)) => Err(Silence::BrokeOff { cause }),
+            Err(HttpError::TooLarge { .. }) => Err(Silence::TooLarge),
         }
-        Ok(body)
     }
 
-    fn refusal(&self, status: StatusCode, body: &[u8]) -> Silence {
-        // The API server wraps its own errors in a Status object.
-        let message = match serde_json::from_slice::<kube::core::Status>(body) {
-            Ok(wrapped) => wrapped.message,
-            Err(_) => String::from_utf8_lossy(body).trim().to_owned(),
-        };
+    fn refusal(&self, reply: &Reply) -> Silence {
+        let (status, message) = (reply.status, reply.error_text());
         match (status, &self.access) {
             (StatusCode::FORBIDDEN, Access::PodProxy { namespace, .. }) => {
                 Silence::ProxyForbidden {
@@ -128,38 +99,6 @@ impl Exporter {
             (StatusCode::BAD_REQUEST, _) if message.contains("HTTPS server") => Silence::NeedsTls,
             _ => Silence::Refused { status, message },
         }
-    }
-}
-
-/// The address without `USER:PASSWORD@`, so that no message repeats a password.
-fn split_off_user(url: &str) -> (String, Option<(String, String)>) {
-    let Some((before, host)) = url.rsplit_once('@') else {
-        return (url.to_owned(), None);
-    };
-    let (scheme, user) = before.split_at(before.find("://").map_or(0, |at| at + "://".len()));
-    let (name, password) = user.split_once(':').unwrap_or((user, ""));
-    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    (
-        format!("{scheme}{host}"),
-        Some((decoded(name), decoded(password))),
-    )
-}
-
-fn unreachable(mut error: &dyn Error) -> Silence {
-    while let Some(cause) = error.source() {
-        error = cause;
-    }
-    Silence::Unreachable {
-        cause: error.to_string(),
-    }
-}
-
-fn cut_short(error: Box<dyn Error + Send + Sync>) -> Silence {
-    if error.is::<LengthLimitError>() {
-        return Silence::TooLarge;
-    }
-    Silence::BrokeOff {
-        cause: error.to_string(),
     }
 }
 

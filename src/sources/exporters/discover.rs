@@ -33,7 +33,7 @@ pub async fn in_cluster(
         let pod = by_node.get(&name);
         exporters.push(Exporter {
             access: pod.map_or(Access::NotRunning, |pod| pod.access()),
-            api: api.clone(),
+            client: api.client.clone(),
             name,
         });
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 
 use crate::model::words::names;
+use crate::sources::http::{BadAddress, HttpError};
 use crate::sources::kubernetes::api::{ApiError, Cause};
 
 /// A node's report takes about 1.5 KB for each container.
@@ -14,8 +15,10 @@ pub const MAX_REPLY_BYTES: usize = 32 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
-    #[error("--exporter {url} is not a URL like http://localhost:10078: {cause}")]
-    BadUrl { url: String, cause: String },
+    #[error("--exporter is not a URL like http://localhost:10078: {0}")]
+    BadUrl(BadAddress),
+    #[error("cannot use this machine's certificates: {0}. Give a CA with --exporter-ca-file")]
+    NoCertificates(HttpError),
     #[error("cannot use {path}: {cause}. --exporter-ca-file takes certificates in PEM format")]
     BadCertificate { path: PathBuf, cause: String },
     #[error("cannot find the exporters (--exporter-namespace narrows the search): {0}")]
@@ -74,7 +77,7 @@ impl SearchError {
         match self {
             Self::NoneInstalled => true,
             Self::CannotList(error) => error.cause == Cause::Forbidden,
-            Self::BadUrl { .. } | Self::BadCertificate { .. } | Self::SeveralNamespaces(_) => false,
+            _ => false,
         }
     }
 }

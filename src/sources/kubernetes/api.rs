@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::header::{RETRY_AFTER, USER_AGENT};
-use axum::http::{self, HeaderValue, Response, StatusCode};
+use axum::http::header::RETRY_AFTER;
+use axum::http::{self, Response, StatusCode};
 use kube::client::Body;
 use kube::config::Config;
 use kube::core::Status;
@@ -19,15 +19,14 @@ pub use super::kubeconfig::runs_in_a_pod;
 pub use super::query::Query;
 use super::reply::Reply;
 pub use super::resource::{Resource, escape};
+use crate::sources::http::client;
 
 /// The API server's own limit for a request that is no watch.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_RETRIES_WHEN_THROTTLED: u32 = 5;
 const SHORTEST_RETRY_AFTER: Duration = Duration::from_secs(1);
 /// Of an error that is no Status, such as a proxy's page.
 const MOST_CHARACTERS_QUOTED: usize = 200;
-const AGENT: &str = concat!("memgap/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone)]
 pub struct Api {
@@ -37,22 +36,10 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(config: Config) -> Result<Self, kube::Error> {
-        Self::with_request_timeout(config, DEFAULT_TIMEOUT)
-    }
-
-    pub fn with_request_timeout(
-        mut config: Config,
-        timeout: Duration,
-    ) -> Result<Self, kube::Error> {
-        // kube would retry a 503 too. From a metrics API that is a finding to report, not something to wait out.
-        config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        let agent = HeaderValue::from_static(AGENT);
-        config.headers.push((USER_AGENT, agent));
+    pub fn with_request_timeout(config: Config, timeout: Duration) -> Result<Self, kube::Error> {
         Ok(Self {
             server: config.cluster_url.to_string().into(),
-            client: config.try_into()?,
+            client: client(config)?,
             timeout,
         })
     }

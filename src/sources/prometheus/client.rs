@@ -6,15 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
+use super::dialect::{Dialect, EXTRA_PARAMETERS, looking_ahead};
 use super::endpoint::Endpoint;
 use super::error::{Failure, Notice, Origin, PrometheusError};
 use super::matcher::{LabelFilter, Matcher, range};
 use super::progress::Progress;
 use crate::model::series::{Series, Window, millis};
+use crate::sources::http::excerpt;
 
 const AT_ONCE: usize = 4;
 const RETRY_DELAYS: [Duration; 3] = [
@@ -29,20 +32,12 @@ const MAX_STEPS: i64 = 10_000;
 /// A day in 64 parts. What is still too large then has too many series, not too much time.
 const MAX_HALVINGS: u32 = 6;
 const MAX_NOTICES: usize = 10;
-/// Each store ignores the parameters of the others.
-const STORE_PARAMETERS: [(&str, &str); 4] = [
-    // Thanos: fail rather than leave out a store that is down, and don't downsample.
-    ("partial_response", "false"),
-    ("max_source_resolution", "0s"),
-    // VictoriaMetrics: the same, and don't move the steps to suit its cache.
-    ("deny_partial_response", "1"),
-    ("nocache", "1"),
-];
 
 pub struct Prometheus {
     endpoint: Endpoint,
     /// Added to every matcher.
     filters: Vec<LabelFilter>,
+    dialect: OnceCell<Result<Dialect, Failure>>,
     slots: Semaphore,
     progress: Progress,
     has_answered: AtomicBool,
@@ -61,6 +56,7 @@ impl Prometheus {
         Self {
             endpoint,
             filters: filters.to_vec(),
+            dialect: OnceCell::new(),
             slots: Semaphore::new(AT_ONCE),
             progress: Progress::new(),
             has_answered: AtomicBool::new(false),
@@ -93,8 +89,7 @@ impl Prometheus {
         expression: &str,
         at: Timestamp,
     ) -> Result<Vec<Series>, PrometheusError> {
-        let parameters = [("time", seconds(at.as_millisecond()))];
-        let answer = self.ask("query", expression, &parameters).await;
+        let answer = self.ask_at(expression, at.as_millisecond()).await;
         answer.map_err(|failure| self.error(failure))
     }
 
@@ -107,7 +102,7 @@ impl Prometheus {
         self.over(RangeQuery::Raw(matcher), window).await
     }
 
-    /// The expression's value at the window's start, and every `step` after it.
+    /// The expression's value at the window's start, and every `step` after it. Its selectors have braces and no offset.
     pub async fn stepped(
         &self,
         expression: &str,
@@ -159,18 +154,24 @@ impl Prometheus {
         let (start, end) = (part.start_millis(), part.end_millis());
         match query {
             RangeQuery::Stepped(expression, step) => {
-                let parameters = [
-                    ("start", seconds(start)),
-                    ("end", seconds(end)),
-                    ("step", seconds(millis(step))),
-                ];
-                self.ask("query_range", expression, &parameters).await
+                // Where the store would round the steps down, ask for those, and look ahead by as much.
+                let dialect = self.dialect().await?;
+                let early = dialect.rounding_millis(start, step);
+                let parameters = range_parameters(start - early, end - early, step);
+                let expression = looking_ahead(expression, early);
+                let extra = dialect.takes_extra_parameters;
+                let mut all = self
+                    .ask("query_range", &expression, &parameters, extra)
+                    .await?;
+                for sample in all.iter_mut().flat_map(|series| &mut series.samples) {
+                    sample.millis += early;
+                }
+                Ok(all)
             }
             RangeQuery::Raw(matcher) => {
                 // Prometheus 3 leaves out a range's left edge and 2 doesn't: ask for more, and trim.
                 let expression = format!("{matcher}{}", range(part.length() + query.step()));
-                let parameters = [("time", seconds(end))];
-                let mut all = self.ask("query", &expression, &parameters).await?;
+                let mut all = self.ask_at(&expression, end).await?;
                 for series in &mut all {
                     series
                         .samples
@@ -182,16 +183,46 @@ impl Prometheus {
         }
     }
 
+    async fn ask_at(&self, expression: &str, millis: i64) -> Result<Vec<Series>, Failure> {
+        let extra = self.dialect().await?.takes_extra_parameters;
+        let parameters = [("time", seconds(millis))];
+        self.ask("query", expression, &parameters, extra).await
+    }
+
+    /// Learnt from one query, for a constant at a time that is no multiple of its step.
+    async fn dialect(&self) -> Result<Dialect, Failure> {
+        const STEP: Duration = Duration::from_secs(60);
+
+        let learn = async || {
+            let start = (Timestamp::now().as_second() / 60 - 10) * 60_000 + 7000;
+            let parameters = range_parameters(start, start + millis(STEP), STEP);
+            let ask = |extra| self.ask("query_range", "vector(1)", &parameters, extra);
+            let (series, takes_extra_parameters) = match ask(true).await {
+                Err(Failure::Refused { status, .. }) if status == StatusCode::BAD_REQUEST => {
+                    (ask(false).await?, false)
+                }
+                answer => (answer?, true),
+            };
+            let mut samples = series.iter().flat_map(|series| &series.samples);
+            Ok(Dialect {
+                takes_extra_parameters,
+                rounds_ranges: samples.any(|sample| sample.millis % millis(STEP) == 0),
+            })
+        };
+        self.dialect.get_or_init(learn).await.clone()
+    }
+
     async fn ask(
         &self,
         route: &str,
         expression: &str,
         parameters: &[(&str, String)],
+        with_extra_parameters: bool,
     ) -> Result<Vec<Series>, Failure> {
         let form = form_urlencoded::Serializer::new(String::new())
             .append_pair("query", expression)
             .extend_pairs(parameters)
-            .extend_pairs(STORE_PARAMETERS)
+            .extend_pairs(EXTRA_PARAMETERS.iter().filter(|_| with_extra_parameters))
             .finish();
         let _pending = self.progress.start();
         // Held while waiting to retry too, so that a busy store gets fewer queries.
@@ -199,9 +230,9 @@ impl Prometheus {
         tracing::debug!(expression, ?parameters, "query");
 
         let mut delays = RETRY_DELAYS.into_iter();
-        let mut reply = loop {
+        let answer = loop {
             match self.endpoint.ask(route, &form).await {
-                Ok(reply) => break reply,
+                Ok(answer) => break answer,
                 Err(failure) => match self.retry_delay(&failure, delays.next()) {
                     Some(delay) => tokio::time::sleep(delay).await,
                     None => return Err(failure),
@@ -209,15 +240,13 @@ impl Prometheus {
             }
         };
         self.has_answered.store(true, Ordering::Relaxed);
-        for warning in reply.warnings.take().unwrap_or_default() {
-            self.note(Notice::Warning(warning));
+        for warning in &answer.warnings {
+            self.note(Notice::Warning(excerpt(warning)));
         }
-        if reply.is_partial == Some(true) {
+        if answer.is_partial {
             self.note(Notice::Partial);
         }
-        reply
-            .into_series()
-            .ok_or_else(|| Failure::NotPrometheus("missing field `data`".to_owned()))
+        Ok(answer.series)
     }
 
     fn retry_delay(&self, failure: &Failure, usual: Option<Duration>) -> Option<Duration> {
@@ -280,6 +309,11 @@ fn merge(mut answers: Vec<Vec<Series>>) -> Vec<Series> {
         .into_iter()
         .map(|(labels, samples)| Series { labels, samples })
         .collect()
+}
+
+fn range_parameters(start: i64, end: i64, step: Duration) -> [(&'static str, String); 3] {
+    [("start", start), ("end", end), ("step", millis(step))]
+        .map(|(name, time)| (name, seconds(time)))
 }
 
 fn seconds(millis: i64) -> String {

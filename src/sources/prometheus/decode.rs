@@ -1,36 +1,50 @@
-//! The query API's replies. A sample is read straight from the reply's bytes, with no allocation.
+//! The query API's replies. What is decoded has the same limit as the text, since a short row can take much memory.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::Deserialize;
-use serde::de::{self, Deserializer, Visitor};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::error::Failure;
 use crate::model::meta::Labels;
 use crate::model::series::{Sample, Series};
+use crate::sources::http::excerpt;
+
+pub const MAX_REPLY_BYTES: usize = 256 << 20;
+/// About what a series takes before its samples and its labels, most of it for the first node of the labels' tree.
+const SERIES_BYTES: usize = 640;
+/// The same for a label, before its text.
+const LABEL_BYTES: usize = 128;
+const PAST_THE_LIMIT: &str = "its series would take more than the limit of 256 MiB";
+
+pub struct Answer {
+    pub series: Vec<Series>,
+    pub warnings: Vec<String>,
+    pub is_partial: bool,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Reply {
-    pub status: String,
+struct Reply {
+    status: String,
     data: Option<Data>,
-    pub error_type: Option<String>,
-    pub error: Option<String>,
-    pub warnings: Option<Vec<String>>,
+    warnings: Option<Bounded<String>>,
     /// From a VictoriaMetrics cluster.
-    pub is_partial: Option<bool>,
+    is_partial: Option<bool>,
 }
 
 #[derive(Deserialize)]
 struct Data {
-    result: Option<Vec<Row>>,
+    result: Option<Bounded<Row>>,
 }
 
 /// A vector's row has `value`, and a matrix's has `values`.
 #[derive(Deserialize)]
 struct Row {
-    metric: Option<Labels>,
+    metric: Option<BoundedLabels>,
     value: Option<Point>,
-    values: Option<Vec<Point>>,
+    values: Option<Bounded<Point>>,
 }
 
 #[derive(Deserialize)]
@@ -39,29 +53,56 @@ struct Point(f64, Number);
 /// Written as a string, so that it can be `NaN` or `+Inf`.
 struct Number(f64);
 
-impl Reply {
-    /// None if the reply has no data at all, which is not the same as no series.
-    pub fn into_series(self) -> Option<Vec<Series>> {
-        let rows = self.data?.result.unwrap_or_default();
-        let all = rows.into_iter().map(Row::into_series);
-        Some(all.filter(|series| !series.samples.is_empty()).collect())
+/// What is kept of a list's items.
+struct Bounded<T: Item>(Vec<T::Kept>);
+
+struct BoundedLabels(Labels);
+
+trait Item {
+    type Kept;
+
+    /// With the bytes that it takes.
+    fn keep(self) -> Option<(Self::Kept, usize)>;
+}
+
+/// None if the store says that the query failed.
+pub fn answer(body: &[u8]) -> Result<Option<Answer>, Failure> {
+    let reply: Reply = serde_json::from_slice(body).map_err(|error| match error.to_string() {
+        text if text.starts_with(PAST_THE_LIMIT) => Failure::TooLarge(PAST_THE_LIMIT.to_owned()),
+        text => Failure::NotPrometheus(excerpt(&text)),
+    })?;
+    if reply.status != "success" {
+        return Ok(None);
+    }
+    let no_data = || Failure::NotPrometheus("missing field `data`".to_owned());
+    let rows = reply.data.ok_or_else(no_data)?.result;
+    Ok(Some(Answer {
+        series: rows.map(|rows| rows.0).unwrap_or_default(),
+        warnings: reply.warnings.map(|all| all.0).unwrap_or_default(),
+        is_partial: reply.is_partial == Some(true),
+    }))
+}
+
+impl Item for Row {
+    type Kept = Series;
+
+    fn keep(self) -> Option<(Series, usize)> {
+        let mut samples = self.values.map(|values| values.0).unwrap_or_default();
+        samples.extend(self.value.and_then(Point::keep).map(|(sample, _)| sample));
+        samples.first()?;
+        samples.shrink_to_fit();
+        let labels = self.metric.map(|labels| labels.0).unwrap_or_default();
+        let label_bytes: usize = labels.iter().map(|(a, b)| label_bytes(a, b)).sum();
+        let bytes = SERIES_BYTES + label_bytes + size_of_val(samples.as_slice());
+        Some((Series { labels, samples }, bytes))
     }
 }
 
-impl Row {
-    fn into_series(self) -> Series {
-        let mut points = self.values.unwrap_or_default();
-        points.extend(self.value);
-        Series {
-            labels: self.metric.unwrap_or_default(),
-            samples: points.into_iter().filter_map(Point::into_sample).collect(),
-        }
-    }
-}
+impl Item for Point {
+    type Kept = Sample;
 
-impl Point {
     /// What isn't a number is a gap.
-    fn into_sample(self) -> Option<Sample> {
+    fn keep(self) -> Option<(Sample, usize)> {
         /// The year 9999, so that no arithmetic on times can overflow.
         const LATEST_SECONDS: f64 = 2.5e11;
 
@@ -70,19 +111,88 @@ impl Point {
             return None;
         }
         let millis = (seconds * 1000.0).round() as i64;
-        Some(Sample { millis, value })
+        Some((Sample { millis, value }, size_of::<Sample>()))
+    }
+}
+
+impl Item for String {
+    type Kept = Self;
+
+    fn keep(self) -> Option<(Self, usize)> {
+        let bytes = label_bytes("", &self);
+        Some((self, bytes))
+    }
+}
+
+fn label_bytes(name: &str, value: &str) -> usize {
+    LABEL_BYTES + name.len() + value.len()
+}
+
+fn spend<E: de::Error>(spent: &mut usize, bytes: usize) -> Result<(), E> {
+    *spent += bytes;
+    if *spent > MAX_REPLY_BYTES {
+        return Err(E::custom(PAST_THE_LIMIT));
+    }
+    Ok(())
+}
+
+struct Reading<T>(PhantomData<T>);
+
+impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for Bounded<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Reading::<Self>(PhantomData))
+    }
+}
+
+impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for Reading<Bounded<T>> {
+    type Value = Bounded<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Bounded<T>, A::Error> {
+        let (mut all, mut spent) = (Vec::new(), 0);
+        while let Some(item) = items.next_element::<T>()? {
+            if let Some((kept, bytes)) = item.keep() {
+                spend(&mut spent, bytes)?;
+                all.push(kept);
+            }
+        }
+        Ok(Bounded(all))
+    }
+}
+
+impl<'de> Deserialize<'de> for BoundedLabels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Reading::<Self>(PhantomData))
+    }
+}
+
+impl<'de> Visitor<'de> for Reading<BoundedLabels> {
+    type Value = BoundedLabels;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("labels")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<BoundedLabels, A::Error> {
+        let (mut labels, mut spent) = (Labels::new(), 0);
+        while let Some((name, value)) = entries.next_entry::<String, String>()? {
+            spend(&mut spent, label_bytes(&name, &value))?;
+            labels.insert(name, value);
+        }
+        Ok(BoundedLabels(labels))
     }
 }
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(NumberVisitor)
+        deserializer.deserialize_str(Reading::<Self>(PhantomData))
     }
 }
 
-struct NumberVisitor;
-
-impl Visitor<'_> for NumberVisitor {
+impl Visitor<'_> for Reading<Number> {
     type Value = Number;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -98,16 +208,25 @@ impl Visitor<'_> for NumberVisitor {
 mod tests {
     use super::*;
 
+    fn with_rows(rows: &str) -> Result<Option<Answer>, Failure> {
+        answer(format!(r#"{{"status":"success","data":{{"result":[{rows}]}}}}"#).as_bytes())
+    }
+
     #[test]
     fn what_is_not_a_number_is_a_gap() {
-        let text = r#"{"status":"success","data":{"resultType":"matrix","result":[
-            {"metric":{"pod":"a"},"values":[[1.001,"5"],[2,"NaN"],[3,"+Inf"],[4,"1e3"]]},
-            {"metric":{"pod":"b"},"values":[[1,"NaN"]]}]}}"#;
-        let reply: Reply = serde_json::from_str(text).unwrap();
-        let series = reply.into_series().unwrap();
+        let rows = r#"{"metric":{"pod":"a"},"values":[[1.001,"5"],[2,"NaN"],[3,"+Inf"],[4,"1e3"]]},
+            {"metric":{"pod":"b"},"values":[[1,"NaN"]]}, {}"#;
+        let series = with_rows(rows).unwrap().unwrap().series;
         let expected =
             [(1001, 5.0), (4000, 1000.0)].map(|(millis, value)| Sample { millis, value });
         assert_eq!(series.len(), 1);
         assert_eq!(series[0].samples, expected);
+    }
+
+    #[test]
+    fn a_short_reply_whose_series_would_pass_the_limit_is_too_large() {
+        let rows = [r#"{"value":[1,"1"]}"#].repeat(MAX_REPLY_BYTES / SERIES_BYTES);
+        let failure = with_rows(&rows.join(",")).err();
+        assert_eq!(failure, Some(Failure::TooLarge(PAST_THE_LIMIT.to_owned())));
     }
 }

@@ -1,12 +1,12 @@
 //! Finds the usual installs among a cluster's Services.
 
-use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderName, HeaderValue};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::client::Prometheus;
-use super::endpoint::{Access, Endpoint};
-use super::error::PrometheusError;
+use super::endpoint::{Access, Endpoint, Header};
+use super::error::{Failure, PrometheusError};
 use super::matcher::LabelFilter;
 use crate::model::meta::Meta;
 use crate::sources::kubernetes::api::{Api, Query, Resource};
@@ -28,9 +28,11 @@ const fn install(labels: &'static [(&str, &str)], path: &'static str) -> Install
 }
 
 /// Long-term stores come first: where there is one, the Prometheus beside it keeps little.
-const INSTALLS: [Install; 13] = [
+const INSTALLS: &[Install] = &[
     install(&[(NAME, "thanos-query")], ""),
     install(&[(NAME, "thanos"), (COMPONENT, "query")], ""),
+    install(&[("app", "thanos-query")], ""),
+    install(&[("app", "thanos-querier")], ""),
     install(
         &[(NAME, "mimir"), (COMPONENT, "query-frontend")],
         "/prometheus",
@@ -39,9 +41,15 @@ const INSTALLS: [Install; 13] = [
     install(&[(NAME, "victoria-metrics-single")], ""),
     install(&[(NAME, "vmselect")], "/select/0/prometheus"),
     install(&[(COMPONENT, "vmselect")], "/select/0/prometheus"),
+    install(&[("app", "vmselect")], "/select/0/prometheus"),
     install(&[("app", "kube-prometheus-stack-prometheus")], ""),
+    install(&[("app", "rancher-monitoring-prometheus")], ""),
+    install(&[("app", "prometheus-operator-prometheus")], ""),
+    install(&[("app", "prometheus-prometheus")], ""),
+    install(&[("app", "stack-prometheus")], ""),
     install(&[(NAME, "prometheus"), (COMPONENT, "server")], ""),
     install(&[("app", "prometheus"), ("component", "server")], ""),
+    install(&[("app", "prometheus-server")], ""),
     install(&[("operated-prometheus", "true")], ""),
     install(&[(NAME, "prometheus")], ""),
     install(&[("app", "prometheus")], ""),
@@ -71,8 +79,7 @@ pub async fn discover(
     access: &Access,
     filters: &[LabelFilter],
 ) -> Result<Prometheus, PrometheusError> {
-    let has_authorization = access.headers.iter().any(|(name, _)| name == AUTHORIZATION);
-    if has_authorization || access.token_file.is_some() || access.ca_file.is_some() {
+    if access.has_token() || access.signs_for_aws || access.ca_file.is_some() {
         return Err(PrometheusError::CredentialsNeedUrl);
     }
     let query = Query::all(Resource::new("", "v1", "services"));
@@ -84,19 +91,44 @@ pub async fn discover(
     let mut first_error = None;
     for (service, install, port) in candidates(&services) {
         let key = (&*service.metadata.namespace, &*service.metadata.name);
-        let endpoint = Endpoint::behind_proxy(api, key, port, install.path, &access.headers);
-        let store = Prometheus::new(endpoint, filters);
-        let probe = store.containers("container_memory_working_set_bytes");
-        let answer = store
-            .instant(&format!("count({probe})"), Timestamp::now())
-            .await;
-        match answer {
-            Ok(series) if !series.is_empty() => return Ok(store),
-            Ok(_) => first_to_answer = first_to_answer.or(Some(store)),
-            Err(error) => first_error = first_error.or(Some(error)),
+        let open = |headers: &[Header]| {
+            let endpoint = Endpoint::behind_proxy(api, key, port, install.path, headers);
+            Prometheus::new(endpoint, filters)
+        };
+        let store = open(&access.headers);
+        match has_memory(&store).await {
+            Ok(true) => return Ok(store),
+            Ok(false) => first_to_answer = first_to_answer.or(Some(store)),
+            Err(error) => {
+                if let PrometheusError::Query {
+                    failure: Failure::NoTenant,
+                    ..
+                } = error
+                {
+                    let store = open(&[&access.headers[..], &[usual_tenant()]].concat());
+                    if let Ok(true) = has_memory(&store).await {
+                        return Ok(store);
+                    }
+                }
+                first_error = first_error.or(Some(error));
+            }
         }
     }
     first_to_answer.ok_or(first_error.unwrap_or(PrometheusError::NotInstalled))
+}
+
+async fn has_memory(store: &Prometheus) -> Result<bool, PrometheusError> {
+    let cadvisor = store.matcher("container_memory_working_set_bytes");
+    let memgap = store.matcher("memgap_container_kubelet_wss_bytes");
+    let expression = format!("count({cadvisor}) or count({memgap})");
+    let answer = store.instant(&expression, Timestamp::now()).await?;
+    Ok(!answer.is_empty())
+}
+
+/// What the gateway in Mimir's chart gives to those who name none.
+fn usual_tenant() -> Header {
+    let name = HeaderName::from_static("x-scope-orgid");
+    (name, HeaderValue::from_static("anonymous"))
 }
 
 fn candidates(services: &[Service]) -> Vec<(&Service, &'static Install, u16)> {

@@ -11,7 +11,7 @@
 
 mod discovery;
 mod fault;
-mod http;
+pub mod http;
 mod kinds;
 mod metrics;
 mod objects;

@@ -12,7 +12,18 @@ const CATALOG: &str = "catalog-8cc756b7d-q2fs7";
 
 fn serve_the_kubelets_summary(api: &ApiServer) {
     let summary = fs::read_to_string(repo("recordings/v2-systemd/kubelet-summary.json")).unwrap();
-    api.reply("/api/v1/nodes/lab-node/proxy/stats/summary", &summary);
+    let mut summary: Value = serde_json::from_str(&summary).unwrap();
+    // Each pod is followed by an earlier one of its name, which must not count.
+    let pods = summary["pods"].as_array_mut().unwrap();
+    for mut earlier in pods.clone() {
+        earlier["podRef"]["uid"] = "earlier".into();
+        earlier["containers"][0]["memory"]["workingSetBytes"] = 1.into();
+        pods.push(earlier);
+    }
+    api.reply(
+        "/api/v1/nodes/lab-node/proxy/stats/summary",
+        &summary.to_string(),
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::front::Front;
 use super::store::{Store, succeed};
 use crate::advise::made_up::{HOURS, Samples, WINDOW, advise, advised, stateful_set};
 use crate::api_server::{ApiServer, Fault};
@@ -50,6 +51,14 @@ fn what_is_not_an_answer_is_a_message_with_the_fix() {
             "<!DOCTYPE html><title>Sign in</title>",
             ["login page", "query API"],
         ),
+        (
+            403,
+            r#"{"error":{"code":403,"message":"Permission monitoring.timeSeries.list denied.","status":"PERMISSION_DENIED"}}"#,
+            [
+                "403 Forbidden: Permission monitoring.timeSeries.list denied. Give",
+                "credentials",
+            ],
+        ),
         (302, "", ["redirects", "login page"]),
         (404, "404 page not found", ["404", "/prometheus"]),
         (
@@ -65,7 +74,7 @@ fn what_is_not_an_answer_is_a_message_with_the_fix() {
         (
             400,
             bad_data,
-            ["400: 1:9: parse error", "--prometheus-selector"],
+            ["400 Bad Request: 1:9: parse error", "--prometheus-selector"],
         ),
     ] {
         let front = ApiServer::start();
@@ -105,6 +114,11 @@ fn wrong_flags_are_refused_before_any_query() {
             format!("--prometheus-ca-file {text}.gone"),
             1,
             "cannot read",
+        ),
+        (
+            "--prometheus-token-file secret".to_owned(),
+            1,
+            "cannot read the file that --prometheus-token-file",
         ),
         ("--since yesterday".to_owned(), 2, "such as 90m or 7d"),
         (
@@ -178,7 +192,7 @@ fn a_busy_store_is_asked_again_but_not_for_ever() {
         "container_memory_rss",
         Fault::Reply(502, "<html>Bad Gateway</html>".to_owned()),
     );
-    through(&front, "").fails_with(&["it answered 502.", "four times"]);
+    through(&front, "").fails_with(&["it answered 502 Bad Gateway.", "four times"]);
 }
 
 #[test]
@@ -194,6 +208,36 @@ fn a_query_with_too_many_samples_is_split_and_keeps_its_peak() {
     assert!(fronts[0].requests().len() > fronts[1].requests().len());
     let hopeless = samples.serve_with(&["--query.max-samples=1"]);
     advise(&hopeless, "", &[]).fails_with(&["too large", "shorter --since"]);
+}
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn a_store_that_rounds_ranges_or_refuses_some_gives_the_same_advice() {
+    let mut samples = one_workload();
+    // It shows only in the last minutes, which rounding would cut off.
+    let late = |hour| {
+        if hour > HOURS as f64 - 2.5 {
+            900.0
+        } else {
+            200.0
+        }
+    };
+    samples.app("grown").rss(late).set(1024, 1024);
+    let store = samples.serve();
+    let advice = |url: &str| {
+        let window = "--since 2026-01-06T00:00:00Z --until 2026-01-08T22:47:13Z";
+        let mut memgap = command(&format!("advise --prometheus {url} {window} -o json"));
+        // Plain HTTP needs no certificates.
+        memgap
+            .env("SSL_CERT_FILE", "/dev/null")
+            .env("SSL_CERT_DIR", "/nonexistent");
+        finish(&mut memgap, "").json()["workloads"].take()
+    };
+    let plain = advice(&store.url);
+    assert_eq!(plain.as_array().unwrap().len(), 2);
+    for front in [Front::ThanosFrontend, Front::ThanosLimit, Front::Google] {
+        assert_eq!(advice(&front.before(&store)), plain, "{front:?}");
+    }
 }
 
 #[test]
@@ -293,6 +337,29 @@ fn the_store_is_found_in_the_cluster_or_the_environment() {
     let found = api.run(&line);
     assert_eq!(advised(&found.json(), "web"), (416, 1024));
     found.says("using Prometheus at the Service monitoring/stack");
+
+    // It asks for a tenant, and has the series under the usual one.
+    let labels =
+        json!({"app.kubernetes.io/name": "mimir", "app.kubernetes.io/component": "query-frontend"});
+    api.apply(service("mimir", &labels, &ports));
+    let proxy = "/api/v1/namespaces/monitoring/services/mimir:9090/proxy/prometheus";
+    api.proxy(proxy, store.url.trim_start_matches("http://"));
+    api.fail_times(
+        "services/mimir",
+        1,
+        Fault::Reply(401, "no org id\n".to_owned()),
+    );
+    let counted = r#"{"status":"success","data":{"result":[{"metric":{},"value":[1,"1"]}]}}"#;
+    api.fail_times(
+        "query=count%28container",
+        1,
+        Fault::Reply(200, counted.to_owned()),
+    );
+    api.run(&line)
+        .says("using Prometheus at the Service monitoring/mimir");
+    let last = api.requests_for("services/mimir").pop().unwrap();
+    assert_eq!(last.header("x-scope-orgid"), Some("anonymous"));
+    api.delete("Service", "monitoring", "mimir");
 
     api.fail("/proxy", Fault::Forbidden);
     api.delete("Service", "monitoring", "thanos");

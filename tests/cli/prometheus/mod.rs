@@ -1,6 +1,8 @@
 //! The client of the query API, against a real Prometheus and a stand-in for what stands in front of one.
 
 mod client;
+mod front;
+mod sigv4;
 mod store;
 
 pub use store::{Store, program};

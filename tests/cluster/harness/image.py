@@ -20,6 +20,7 @@ VERSION = tomllib.loads((REPO / "Cargo.toml").read_text())["package"]["version"]
 NAME = f"localhost/memgap:{VERSION}"
 WORK = TOOLS / "image"
 BASE_PACKAGES = ["coreutils", "dash", "gcc", "libc6-dev"]
+CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def buildah(*arguments):
@@ -41,7 +42,7 @@ def debian_files():
 
 def build_base():
     """Stands in for the official Rust image, and is kept until the compiler changes."""
-    name = "localhost/rust:" + run("rustc", "--version").split()[1]
+    name = "localhost/rust-with-certificates:" + run("rustc", "--version").split()[1]
     if name in buildah("images", "--format", "{{.Name}}:{{.Tag}}").split():
         return name
     toolchain = Path(run("rustc", "--print", "sysroot").strip())
@@ -51,6 +52,7 @@ def build_base():
         (root / "usr" / folder).mkdir(parents=True)
         (root / folder).symlink_to(f"usr/{folder}")
     run("cp", "--no-dereference", "--parents", "-t", root, *(path for path in debian_files() if not path.is_dir()))
+    run("cp", "--parents", CERTIFICATES, root)
     (root / "usr/bin/cc").symlink_to("gcc")
     (root / "tmp").mkdir(exist_ok=True)
     for folder in ("bin", "lib"):
@@ -75,6 +77,7 @@ def build_from_source(context, name):
 def build_from_binary(binary, name):
     with tempfile.TemporaryDirectory() as stage:
         shutil.copy(binary, Path(stage, "memgap"))
+        run("cp", "--parents", CERTIFICATES, stage)
         build(REPO, name, "--build-arg=BUILD_IMAGE=scratch", f"--build-context=build={stage}")
 
 

@@ -18,18 +18,19 @@ rules:
         has {{ $value | humanizePercentage }} of its limit in memory that the kernel can't reclaim.
 
   # The growth of those few that would reach their limit in time, and how full they are.
+  # The odd second keeps a range's first sample, which Prometheus 3 would leave out.
   - record: cgroup:memgap_fast_leak:rate
     expr: |
-      deriv(cgroup:memgap_unreclaimable_limit:ratio[3m]) > 0
+      deriv(cgroup:memgap_unreclaimable_limit:ratio[3m1s]) > 0
       >= (1 - cgroup:memgap_unreclaimable_limit:ratio) / ${fastLeakSeconds}
   - record: cgroup:memgap_fast_leak:ratio
     expr: cgroup:memgap_unreclaimable_limit:ratio and cgroup:memgap_fast_leak:rate
   # It grows about as fast as five minutes ago, unlike a warm-up or a single step. Above 90%, two minutes will do.
   - record: cgroup:memgap_fast_leak:steadiness
     expr: |
-      cgroup:memgap_fast_leak:rate / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m] offset 5m) > 0.7 < 4
-      or (deriv(cgroup:memgap_unreclaimable_limit:ratio[2m]) and cgroup:memgap_fast_leak:ratio > 0.9)
-        / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m] offset 2m) > 0.7 < 4
+      cgroup:memgap_fast_leak:rate / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s] offset 5m) > 0.7 < 4
+      or (deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s]) and cgroup:memgap_fast_leak:ratio > 0.9)
+        / deriv(cgroup:memgap_unreclaimable_limit:ratio[2m1s] offset 2m) > 0.7 < 4
 
   # The value is the seconds left. leaks.yaml has the slow form.
   # It must be well past the last half hour's high, unlike a heap that saws. After a kill, that high says nothing.

@@ -1,3 +1,0 @@
-//! The words for a store's errors.
-
-mod prometheus;
