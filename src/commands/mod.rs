@@ -13,20 +13,18 @@ mod serve_hpa;
 mod top;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
+use crate::inputs::command_line;
 use crate::inputs::flags::usage::WrongUsage;
+use crate::inputs::logs::{LogFormat, start_logging};
 use crate::report::print::{causes, complain};
-use crate::sources::files::error::FileError;
-use crate::sources::files::refuse_as_name;
 
 /// The exit status that clap gives too.
 const WRONG_USAGE: u8 = 2;
@@ -89,34 +87,16 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    if let Err(error) = refuse_globs(&arguments) {
-        complain("error", &error.to_string());
-        return ExitCode::from(WRONG_USAGE);
-    }
-    let matches = Cli::command()
-        .bin_name(program_name(&arguments))
-        .get_matches_from(&arguments);
+    let command = Cli::command().bin_name(program_name(&arguments));
+    let matches = match command_line::parse(command, &arguments) {
+        Ok(matches) => matches,
+        Err(error) => return report(&error.into(), LogFormat::Text),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_logging(cli.log_level, cli.log_format);
     run(cli.command).unwrap_or_else(|error| report(&error, cli.log_format))
-}
-
-/// The shell turns `-f *.yaml` into one -f and several files, of which the second would be taken for a NAME.
-fn refuse_globs(arguments: &[OsString]) -> Result<(), FileError> {
-    for [flag, _, next] in arguments.array_windows() {
-        if flag == "-f" || flag == "--filename" {
-            refuse_as_name(Path::new(next))?;
-        }
-    }
-    Ok(())
 }
 
 fn program_name(arguments: &[OsString]) -> &'static str {
@@ -175,30 +155,6 @@ fn run(command: Command) -> Result<ExitCode> {
     // A name lookup or a reply that is still under way must not hold up the exit.
     runtime.shutdown_background();
     status
-}
-
-fn start_logging(level: LevelFilter, format: LogFormat) {
-    // The libraries log the same failures again, without the fix.
-    let others = if level >= LevelFilter::DEBUG {
-        level
-    } else {
-        LevelFilter::OFF
-    };
-    let subscriber = tracing_subscriber::registry().with(
-        Targets::new()
-            .with_default(others)
-            .with_target("memgap", level),
-    );
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    match format {
-        LogFormat::Text => subscriber
-            .with(lines.with_ansi(io::stderr().is_terminal()))
-            .init(),
-        LogFormat::Json => subscriber.with(lines.json().flatten_event(true)).init(),
-    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ pub mod program;
 pub mod quantity;
 pub mod resources;
 pub mod scale;
+pub mod secrets;
 pub mod selector;
 pub mod series;
 pub mod units;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::screen::{Screen, plain};
+use crate::model::secrets::without_passwords;
 use crate::sources::exporters::error::Silent;
 
 /// Styles reach only a terminal, and not one with NO_COLOR.
@@ -31,7 +32,7 @@ pub fn yaml(value: &impl Serialize) -> io::Result<()> {
 
 /// `kind` is `note`, `warning` or `error`. Standard error has nobody to tell if it fails.
 pub fn complain(kind: &str, text: &str) {
-    let _ = writeln!(io::stderr(), "{kind}: {}", plain(text));
+    let _ = writeln!(io::stderr(), "{kind}: {}", plain(&without_passwords(text)));
 }
 
 /// Names the first few nodes that gave no answer, each with its reason.

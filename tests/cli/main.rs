@@ -30,6 +30,7 @@ mod past;
 mod prometheus;
 mod recorded_nodes;
 mod released;
+mod secrets;
 mod serve_hpa;
 mod support;
 mod web_config;

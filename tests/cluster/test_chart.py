@@ -168,6 +168,20 @@ def test_web_values_reach_the_file_the_pods_and_the_monitors():
         assert endpoint["basicAuth"]["password"] == {"name": "password", "key": "password"}
 
 
+def test_dropping_a_protection_rolls_the_pods_and_a_new_user_does_not():
+    def templates(*settings):
+        objects = render(*settings, "nodeExporter.podAnnotations.own=kept")
+        return [each["spec"]["template"] for each in objects if each["kind"] in ("DaemonSet", "Deployment")]
+
+    every = [*WEB, "web.tls.clientAllowedSans={a}"]
+    before = templates(*every)
+    assert "kept" in [each["metadata"]["annotations"].get("own") for each in before]
+    assert templates(*every, "web.basicAuth.users.other=hash") == before
+    for dropped in ("basicAuth", "clientAllowedSans", "tls.client"):
+        after = templates(*(each for each in every if dropped not in each))
+        assert all(old != new for old, new in zip(before, after, strict=True)), dropped
+
+
 def test_the_narrow_rules_and_the_viewer_role_are_enough_for_a_deployment(control_plane, api):
     objects = render("rbac.wildcards=false", *VIEWER)
     assert "*" not in json.dumps([each["rules"] for each in objects if "rules" in each])

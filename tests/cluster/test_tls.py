@@ -164,7 +164,7 @@ def release(node, certificates):
 
 
 @pytest.mark.parametrize("node", ["v2"], indirect=True)
-def test_the_chart_with_tls_is_scraped_and_takes_new_settings_without_a_restart(release, certificates):
+def test_the_chart_with_tls_is_scraped_and_takes_a_new_certificate_without_a_restart(release, certificates):
     tls = {"secretName": "server", "serverName": SERVER_NAME}
     release.install({"web": {"tls": tls}})
     release.wait_until_ready()
@@ -177,6 +177,8 @@ def test_the_chart_with_tls_is_scraped_and_takes_new_settings_without_a_restart(
     tls |= {"clientSecretName": "client", "clientAllowedSans": ["prometheus"]}
     values = {"web": {"tls": tls, "basicAuth": {"users": {"prometheus": HASH}, "secretName": "login"}}}
     release.install(values)
+    release.wait_until_ready()
+    eventually(lambda: len(release.pods()) == 2, deploy.PATIENCE)
     issue(certificates, "server", f"DNS:{SERVER_NAME}")
     release.node.apply(tls_secret(certificates, "server"))
     release.hasten_secrets()

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 pub use self::document::Document;
 use self::document::Flattened;
 use self::error::{FileError, Problem};
+use crate::model::secrets::shown_path;
 
 #[derive(Default)]
 pub struct Documents(Vec<Document>);
@@ -90,7 +91,7 @@ fn name_of(path: &Path) -> String {
     if disk::is_standard_input(path) {
         return "standard input".to_owned();
     }
-    path.display().to_string()
+    shown_path(path)
 }
 
 fn objects_in(text: &str) -> Result<Vec<Document>, Problem> {

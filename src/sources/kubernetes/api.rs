@@ -19,6 +19,7 @@ pub use super::kubeconfig::runs_in_a_pod;
 pub use super::query::Query;
 use super::reply::Reply;
 pub use super::resource::{Resource, escape};
+use crate::model::secrets::without_password;
 use crate::sources::http::client;
 
 /// The API server's own limit for a request that is no watch.
@@ -38,7 +39,7 @@ pub struct Api {
 impl Api {
     pub fn with_request_timeout(config: Config, timeout: Duration) -> Result<Self, kube::Error> {
         Ok(Self {
-            server: config.cluster_url.to_string().into(),
+            server: without_password(&config.cluster_url.to_string()).into(),
             client: client(config)?,
             timeout,
         })

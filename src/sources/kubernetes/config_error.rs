@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use kube::config::{InClusterError, KubeconfigError};
 
+use super::library_words;
+use crate::model::secrets::{shown_path, without_password};
 use crate::model::words::names;
 
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +68,7 @@ impl fmt::Display for ConfigError {
             Problem::Unusable(cause) => write!(
                 f,
                 "cannot use the kubeconfig {files} (choose another with --kubeconfig or --context): {}",
-                first_line(cause)
+                library_words::of_kubeconfig(cause)
             ),
             Problem::NoCurrentContext { known } => write!(
                 f,
@@ -80,7 +82,8 @@ impl fmt::Display for ConfigError {
             ),
             Problem::BadServer(server) => write!(
                 f,
-                "the kubeconfig {files} has the server {server:?}: write a URL such as https://example.org:6443"
+                "the kubeconfig {files} has the server {:?}: write a URL such as https://example.org:6443",
+                without_password(server)
             ),
             Problem::NoServiceAccount(cause) => write!(
                 f,
@@ -89,7 +92,7 @@ impl fmt::Display for ConfigError {
             Problem::Client(cause) => write!(
                 f,
                 "cannot use the credentials or the certificates of the kubeconfig {files}: {}",
-                first_line(cause)
+                library_words::of_client(cause)
             ),
         }
     }
@@ -98,10 +101,10 @@ impl fmt::Display for ConfigError {
 impl fmt::Display for Files {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named(path) => path.display().fmt(f),
+            Self::Named(path) => f.write_str(&shown_path(path)),
             Self::Listed(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-                f.write_str(&paths.join(":"))
+                f.write_str(&shown_path(paths.join(":").as_ref()))
             }
             Self::Default => f.write_str("~/.kube/config"),
         }
@@ -123,10 +126,4 @@ fn choices(known: &[String]) -> String {
         return "It has none".to_owned();
     }
     format!("It has {}", names(known))
-}
-
-/// The YAML parser goes on to quote the file, whose next line may be a token.
-fn first_line(error: &dyn fmt::Display) -> String {
-    let text = error.to_string();
-    text.lines().next().unwrap_or_default().to_owned()
 }

@@ -55,13 +55,24 @@ pub fn text_at(tree: &Value, pointer: &str) -> String {
 
 fn undecodable(tree: &Value, field: String, cause: &serde_json::Error) -> Box<Undecodable> {
     let labels = tree["metadata"]["labels"].clone();
+    let cause = without_program_settings(&field, cause.to_string());
     Box::new(Undecodable {
         namespace: text_at(tree, "/metadata/namespace"),
         name: text_at(tree, "/metadata/name"),
         labels: serde_json::from_value(labels).unwrap_or_default(),
         field,
-        cause: cause.to_string(),
+        cause,
     })
+}
+
+/// serde quotes the value that it can't use, and a variable or an argument may be a password.
+fn without_program_settings(field: &str, cause: String) -> String {
+    let mut keys = field.split(['.', '[']);
+    let is_setting = keys.any(|key| ["env", "args", "command"].contains(&key));
+    match cause.rsplit_once(", expected ") {
+        Some((_, expected)) if is_setting => format!("expected {expected}"),
+        _ => cause,
+    }
 }
 
 /// The field and what is wrong with it. The caller names the object.

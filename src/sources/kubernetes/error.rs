@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::library_words;
 use super::resource::Resource;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -95,13 +96,11 @@ impl Request {
     /// For a failure with no status code.
     pub(super) fn failed_in_client(self: &Arc<Self>, error: &kube::Error) -> ApiError {
         let mut innermost: &dyn Error = error;
-        let mut is_auth = matches!(error, kube::Error::Auth(_));
         while let Some(source) = innermost.source() {
-            is_auth |= source.is::<kube::client::AuthError>();
+            if let Some(refusal) = source.downcast_ref() {
+                return self.failed(Cause::Unauthorized, library_words::of_auth(refusal));
+            }
             innermost = source;
-        }
-        if is_auth {
-            return self.failed(Cause::Unauthorized, error);
         }
         self.failed(Cause::Unreachable, innermost)
     }

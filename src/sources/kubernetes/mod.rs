@@ -7,6 +7,7 @@ pub mod discovery;
 pub mod error;
 mod events;
 pub mod kubeconfig;
+mod library_words;
 pub mod metrics;
 pub mod object;
 mod program;

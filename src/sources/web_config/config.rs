@@ -37,14 +37,39 @@ impl WebConfig {
             tls: has_tls.then(|| Tls::of(&tls, files)).transpose()?,
         })
     }
+
+    /// Each thing that keeps somebody out.
+    pub(super) fn protections(&self) -> impl Iterator<Item = &'static str> {
+        let tls = self.tls.as_ref();
+        let all = [
+            ("TLS", tls.is_some()),
+            (
+                "client certificates",
+                tls.is_some_and(|tls| tls.requires_certificate),
+            ),
+            (
+                "client certificates from client_ca_file",
+                tls.is_some_and(|tls| tls.requires_known_issuer),
+            ),
+            (
+                "client_allowed_sans",
+                tls.is_some_and(|tls| !tls.allowed_sans.is_empty()),
+            ),
+            ("passwords", !self.users.is_empty()),
+        ];
+        all.into_iter()
+            .filter_map(|(name, is_on)| is_on.then_some(name))
+    }
 }
 
 fn users(hashes: BTreeMap<String, String>) -> Result<BTreeMap<String, PasswordHash>, Fault> {
     let mut users = BTreeMap::new();
     for (user, hash) in hashes {
         // Basic auth ends the name at the first colon.
-        if user.contains(':') {
-            return Err(Fault::ColonInUser { user });
+        if let Some((user, _maybe_password)) = user.split_once(':') {
+            return Err(Fault::ColonInUser {
+                user: user.to_owned(),
+            });
         }
         let bcrypt = hash.trim().to_owned();
         let Ok(parts) = bcrypt.parse::<bcrypt::HashParts>() else {

@@ -4,12 +4,14 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use crate::model::secrets::shown_path;
+
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Each step doubles the work, and 16 takes seconds for one password.
 pub const BCRYPT_COSTS: RangeInclusive<u32> = 4..=16;
 
 #[derive(Debug, thiserror::Error)]
-#[error("--web.config.file {path}: {fault}")]
+#[error("--web.config.file {}: {fault}", shown_path(.path))]
 pub struct WebConfigError {
     pub path: PathBuf,
     pub fault: Fault,
@@ -18,18 +20,22 @@ pub struct WebConfigError {
 /// A `key` is spelled as in the file.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("cannot read {path}: {cause}")]
+    #[error("cannot read {}: {cause}", shown_path(.path))]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{0} is a folder, a pipe or a device. It must be a regular file")]
     NotAFile(PathBuf),
+    /// With no path, since what stands there may be the key itself.
+    #[error(
+        "cannot read {key}_file: {cause}. It takes a path, and the PEM text itself goes under {key}"
+    )]
+    UnreadableSecret { key: &'static str, cause: io::Error },
     #[error("{0} is larger than the limit of {limit} MiB", limit = MAX_FILE_BYTES >> 20)]
     TooLarge(PathBuf),
     /// Bad YAML, or a key or type that the format doesn't have.
     #[error("{0}")]
     Syntax(String),
-    /// Nothing is left in a file that had settings, as in the middle of a save.
-    #[error("it has no settings left. To turn off all protection, restart the exporter")]
-    Emptied,
+    #[error("it no longer asks for {0}. If that is meant, restart the exporter")]
+    Weakened(&'static str),
     #[error("rate_limit is not supported. Remove it: --web.max-requests bounds the load")]
     RateLimit,
     #[error("http2: true is not supported, because memgap speaks only HTTP/1.1. Remove it")]
@@ -50,7 +56,9 @@ pub enum Fault {
         "basic_auth_users: the hash of {user:?} has a cost of {cost}. It must be from {} to {}", BCRYPT_COSTS.start(), BCRYPT_COSTS.end()
     )]
     BcryptCost { user: String, cost: u32 },
-    #[error("basic_auth_users: {user:?} could never log in. Choose a name with no colon")]
+    #[error(
+        "basic_auth_users: the name that starts with {user:?} has a colon, so it could never log in. Write NAME: HASH, with a space"
+    )]
     ColonInUser { user: String },
     #[error("tls_server_config needs {key}_file or {key}")]
     Missing { key: &'static str },
@@ -69,6 +77,8 @@ pub enum Fault {
         "the private key is not that of the certificate. Check key_file, and that the server's own certificate comes first in cert_file"
     )]
     KeyMismatch,
+    #[error("the server's certificate has expired. Renew it")]
+    Expired,
     #[error(
         "the server's certificate must be X.509 version 3, which openssl writes once it has a subjectAltName: {0}"
     )]

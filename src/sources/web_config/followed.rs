@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::config::WebConfig;
+use super::config::{Tls, WebConfig};
 use super::error::{Fault, WebConfigError};
 use super::files::Files;
-use super::wire::{self, Sections};
+use super::wire;
 
 pub struct FollowedConfig {
     path: PathBuf,
     files: Files,
     in_force: Arc<WebConfig>,
+    /// Whether the last reload succeeded.
+    is_valid: bool,
 }
 
 impl FollowedConfig {
@@ -20,6 +22,7 @@ impl FollowedConfig {
             path: path.to_owned(),
             files: Files::beside(path),
             in_force: Arc::default(),
+            is_valid: false,
         };
         followed.reload()?;
         Ok(followed)
@@ -29,14 +32,17 @@ impl FollowedConfig {
         Arc::clone(&self.in_force)
     }
 
-    /// Whether any file differs from what the last reload read, be that valid or not.
-    pub fn has_changed(&self) -> bool {
-        self.files.have_changed()
+    /// Whether any file differs from what the last reload read, or the certificate that it accepted has expired since.
+    pub fn needs_reload(&self) -> bool {
+        let has_expired = || self.in_force.tls.as_ref().is_some_and(Tls::has_expired);
+        self.files.have_changed() || self.is_valid && has_expired()
     }
 
     /// After an error the last valid configuration stays in force: a certificate and its key seldom change at once.
     pub fn reload(&mut self) -> Result<(), WebConfigError> {
-        let config = self.read().map_err(|fault| WebConfigError {
+        let config = self.read();
+        self.is_valid = config.is_ok();
+        let config = config.map_err(|fault| WebConfigError {
             path: self.path.clone(),
             fault,
         })?;
@@ -47,11 +53,12 @@ impl FollowedConfig {
     fn read(&mut self) -> Result<WebConfig, Fault> {
         self.files = Files::beside(&self.path);
         let sections = wire::parse(&self.files.text(&self.path)?)?;
-        // A file is empty for a moment while it is saved, which must not let everyone in.
-        let is_protected = self.in_force.tls.is_some() || !self.in_force.users.is_empty();
-        if is_protected && sections == Sections::default() {
-            return Err(Fault::Emptied);
+        let config = WebConfig::of(sections, &mut self.files)?;
+        // While a file is saved it is empty or cut short for a moment, which must not let everyone in.
+        let is_dropped = |old: &&str| config.protections().all(|new| new != *old);
+        match self.in_force.protections().find(is_dropped) {
+            Some(dropped) => Err(Fault::Weakened(dropped)),
+            None => Ok(config),
         }
-        WebConfig::of(sections, &mut self.files)
     }
 }

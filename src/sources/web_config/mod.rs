@@ -1,5 +1,6 @@
 //! The web configuration file of Prometheus exporters: TLS, client certificates, users and headers.
 
+mod certificates;
 pub mod config;
 pub mod error;
 mod files;

@@ -1,18 +1,17 @@
 //! Turns `tls_server_config` into rustls's settings.
 
 use std::fmt::Display;
-use std::path::Path;
 use std::sync::Arc;
 
 use rustls::crypto::ring::{self, cipher_suite, kx_group};
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::CertificateDer;
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoClientAuth, NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::version::{TLS12, TLS13};
 use rustls::{RootCertStore, ServerConfig, SupportedCipherSuite, SupportedProtocolVersion};
 
+use super::certificates::{bad_identity, certificates, has_expired, identity, pem};
 use super::error::Fault;
 use super::files::Files;
 use super::unverified::AnyIssuer;
@@ -22,8 +21,10 @@ pub struct Tls {
     /// Its handshake lets in a client with no certificate, because the kubelet's probes have none.
     pub server: Arc<ServerConfig>,
     pub requires_certificate: bool,
+    pub(super) requires_known_issuer: bool,
     /// A client's certificate must have one of these names, if there are any.
     pub allowed_sans: Vec<String>,
+    own_certificate: Option<CertificateDer<'static>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +55,10 @@ impl Tls {
         let provider = Arc::new(provider(section)?);
         let verifier = client_verifier(section, client_auth, &provider, files)?;
         let (chain, key) = identity(section, files)?;
+        let own_certificate = chain.first().cloned();
+        if own_certificate.as_ref().is_some_and(has_expired) {
+            return Err(Fault::Expired);
+        }
 
         let mut server = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(&versions)
@@ -71,8 +76,14 @@ impl Tls {
                 client_auth,
                 ClientAuth::RequireAny | ClientAuth::RequireAndVerify
             ),
+            requires_known_issuer: client_auth == ClientAuth::RequireAndVerify,
             allowed_sans,
+            own_certificate,
         })
+    }
+
+    pub(super) fn has_expired(&self) -> bool {
+        self.own_certificate.as_ref().is_some_and(has_expired)
     }
 }
 
@@ -208,60 +219,6 @@ fn issued_by(
         .allow_unauthenticated()
         .build()
         .map_err(|error| unusable("client_ca_file", error))
-}
-
-/// The server's own chain and key.
-fn identity(
-    section: &TlsSection,
-    files: &mut Files,
-) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Fault> {
-    let chain = pem(
-        "cert",
-        section.cert.as_deref(),
-        section.cert_file.as_deref(),
-        files,
-    )?;
-    let chain = chain.ok_or(Fault::Missing { key: "cert" })?;
-    let key = pem(
-        "key",
-        section.key.as_deref(),
-        section.key_file.as_deref(),
-        files,
-    )?;
-    let key = key.ok_or(Fault::Missing { key: "key" })?;
-    let chain = certificates("cert", &chain)?;
-    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| Fault::NoPrivateKey)?;
-    Ok((chain, key))
-}
-
-/// PEM text, which stands either under `key` or in the file that `KEY_file` names.
-fn pem(
-    key: &'static str,
-    inline: Option<&str>,
-    path: Option<&Path>,
-    files: &mut Files,
-) -> Result<Option<String>, Fault> {
-    match (inline, path) {
-        (Some(_), Some(_)) => Err(Fault::GivenTwice { key }),
-        (Some(text), None) => Ok(Some(text.to_owned())),
-        (None, Some(path)) => files.named(path).map(Some),
-        (None, None) => Ok(None),
-    }
-}
-
-fn certificates(key: &'static str, pem: &str) -> Result<Vec<CertificateDer<'static>>, Fault> {
-    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(Fault::NoCertificate { key }),
-    }
-}
-
-fn bad_identity(error: rustls::Error) -> Fault {
-    match error {
-        rustls::Error::InconsistentKeys(_) => Fault::KeyMismatch,
-        rustls::Error::InvalidCertificate(_) => Fault::BadCertificate(error.to_string()),
-        _ => Fault::NoPrivateKey,
-    }
 }
 
 fn unusable(key: &'static str, cause: impl Display) -> Fault {

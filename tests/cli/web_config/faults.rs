@@ -58,7 +58,7 @@ fn an_unsupported_key_or_value_is_named() {
         ),
         (TLS.to_owned(), "server.crt: No such file"),
         (users("alice", &HASH.replace("$04$", "$31$")), "cost of 31"),
-        (users("\"a:b\"", HASH), "no colon"),
+        (users("\"a:b\"", HASH), "has a colon"),
         (format!("{0}{0}", users("alice", HASH)), "basic_auth_users"),
         (format!("{{}}\n---\n{}", users("alice", HASH)), "document"),
         ("#".repeat(2 << 20), "limit of 1 MiB"),
@@ -70,13 +70,18 @@ fn an_unsupported_key_or_value_is_named() {
 }
 
 #[test]
-fn a_password_in_the_clear_is_refused_and_not_repeated() {
+fn a_password_or_a_key_in_the_wrong_place_is_refused_and_not_repeated() {
     let site = Site::new();
     for config in [
         "basic_auth_users:\n  alice: hunter2\n",
         "basic_auth_users:\n  alice: hunter2\n bob: [\n",
         "basic_auth_users: alice:hunter2\n",
         "basic_auth_users:\n  - alice: hunter2\n",
+        "basic_auth_users: {alice:hunter2: x}",
+        "basic_auth_users: {alice:hunter2}",
+        "tls_server_config: {cert: text, key_file: hunter2}",
+        "tls_server_config:\n  cert: text\n  key_file: |\n    -----BEGIN PRIVATE KEY-----\n    hunter2\n",
+        "tls_server_config:\n  cert_file: |\n    -----BEGIN PRIVATE KEY-----\n    hunter2\n",
     ] {
         let refusal = site.refuse(config);
         refusal.fails_with(&["web.yaml"]);

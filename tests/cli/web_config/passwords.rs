@@ -1,6 +1,8 @@
 //! Basic auth and headers, over plain HTTP.
 
 use std::fs;
+use std::io::Write;
+use std::net::TcpStream;
 
 use super::site::{HASH, OTHER_HASH, OTHER_PASSWORD, PASSWORD, Site, basic, users};
 use crate::api_server::ApiServer;
@@ -109,7 +111,7 @@ fn a_broken_empty_or_missing_file_leaves_the_last_valid_one_in_force() {
     let server = site.serve(users("alice", HASH));
     for (broken, logged) in [
         (Some("basic_auth_user: {}"), "basic_auth_user`"),
-        (Some(""), "no settings left"),
+        (Some(""), "no longer asks for passwords"),
         (None, "cannot read"),
     ] {
         match broken {
@@ -179,4 +181,37 @@ fn headers_go_on_every_reply_and_the_page_keeps_its_own_policy() {
     }
     let page = server.get("/", &[]).headers;
     assert_eq!(page.get_all("content-security-policy").iter().count(), 2);
+}
+
+#[test]
+fn a_file_that_is_cut_short_anywhere_lets_nobody_in() {
+    let headers = "http_server_config:\n  headers:\n    X-Frame-Options: deny\n";
+    let whole = format!("{headers}{}", users("alice", HASH));
+    let site = Site::new();
+    let server = site.serve(&whole);
+    for length in 0..whole.len() {
+        site.configure(&whole[..length]);
+        assert_eq!(server.get("/metrics", &[]).status, 401, "{length}");
+    }
+}
+
+#[test]
+fn a_backlog_of_wrong_passwords_does_not_hold_up_the_first_right_one() {
+    const WRONG: u32 = 200;
+    let site = Site::new();
+    // Every failure takes as long as the dearest hash.
+    let dear = HASH.replace("$04$", "$08$");
+    let server = site.serve(format!("{}  bob: {dear}\n", users("alice", HASH)));
+    let send_wrong = |number: u32| {
+        let mut client = TcpStream::connect(&server.address).unwrap();
+        let login = basic("alice", &number.to_string());
+        let request =
+            format!("GET /metrics HTTP/1.1\r\nhost: test\r\nauthorization: {login}\r\n\r\n");
+        client.write_all(request.as_bytes()).unwrap();
+        client
+    };
+    let _waiting: Vec<TcpStream> = (0..WRONG).map(send_wrong).collect();
+    let scrape = scrape_as_alice(&server);
+    let refused_first = scrape.value("memgap_http_refusals_total", &[("reason", "unauthorized")]);
+    assert!(refused_first.unwrap() < f64::from(WRONG / 2));
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use tempfile::TempDir;
 
 use crate::support::{Run, Server, finish, run};
@@ -79,6 +80,25 @@ impl Site {
         self.openssl(&format!(
             "req -x509 -nodes -newkey {key_type} -subj /CN={name} -keyout {name}.key -out {name}.crt \
              -CA {authority}.crt -CAkey {authority}.key -addext subjectAltName={sans} -addext basicConstraints=CA:false"
+        ));
+    }
+
+    /// Only `openssl ca` takes dates.
+    pub fn renew_until(&self, name: &str, end: Timestamp) {
+        self.write("issued", "");
+        self.write("serial", "01");
+        self.write(
+            "ca.conf",
+            "[ca]\ndefault_ca = own\n[own]\ndatabase = issued\nserial = serial\nnew_certs_dir = .\npolicy = any\n\
+             copy_extensions = copy\n[any]\ncommonName = supplied\n",
+        );
+        self.openssl(&format!(
+            "req -new -key {name}.key -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -out request"
+        ));
+        self.openssl(&format!(
+            "ca -batch -notext -config ca.conf -cert ca.crt -keyfile ca.key -md sha256 \
+             -startdate 20200101000000Z -enddate {} -in request -out {name}.crt",
+            end.strftime("%Y%m%d%H%M%SZ")
         ));
     }
 

@@ -1,7 +1,9 @@
 //! TLS and client certificates, with curl as the client.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::site::{HASH, OTHER_HASH, OTHER_PASSWORD, P256, PASSWORD, Site, TLS, users};
-use crate::support::{Scrape, run};
+use crate::support::{Scrape, eventually, run};
 
 const VERIFIED: &str = "  client_auth_type: RequireAndVerifyClientCert\n  client_ca_file: ca.crt\n";
 
@@ -44,14 +46,13 @@ fn each_client_auth_type_lets_in_whom_it_names() {
     site.authority("foreign");
     site.issue("known", "ca", "DNS:client", P256);
     site.issue("stranger", "foreign", "DNS:client", P256);
-    let server = site.serve(TLS);
     for (auth_type, none_known_stranger) in [
         ("RequestClientCert", [200, 200, 200]),
         ("RequireAnyClientCert", [401, 200, 200]),
         ("VerifyClientCertIfGiven", [200, 200, 0]),
         ("RequireAndVerifyClientCert", [401, 200, 0]),
     ] {
-        site.configure(format!(
+        let server = site.serve(format!(
             "{TLS}  client_ca_file: ca.crt\n  client_auth_type: {auth_type}\n"
         ));
         for version in ["--tls-max 1.2", "--tlsv1.3"] {
@@ -159,4 +160,48 @@ fn a_command_reaches_an_exporter_by_url_or_says_what_it_lacks() {
     let refused = top(format!("https://alice:hunter2@{address} {trust}"));
     refused.says("requires credentials");
     assert!(!refused.err.contains("hunter2"), "{refused:?}");
+}
+
+#[test]
+#[ignore = "needs curl and openssl"]
+fn a_reload_drops_no_protection() {
+    let site = Site::with_certificates();
+    site.issue("client", "ca", "DNS:client", P256);
+    let (sans, alice) = ("  client_allowed_sans: [client]\n", users("alice", HASH));
+    let any = "  client_auth_type: RequireAnyClientCert\n";
+    let server = site.serve(format!("{TLS}{VERIFIED}{sans}{alice}"));
+    let login = format!("{} --user alice:{PASSWORD}", presenting("client"));
+    for (weaker, dropped) in [
+        (alice.clone(), "TLS."),
+        (format!("{alice}{TLS}"), "client certificates."),
+        (format!("{alice}{TLS}{any}"), "client certificates from"),
+        (format!("{alice}{TLS}{VERIFIED}"), "client_allowed_sans."),
+        (format!("{TLS}{VERIFIED}{sans}"), "passwords."),
+    ] {
+        site.configure(weaker);
+        assert_eq!(site.curl(&server, "/metrics", &presenting("client")), 401);
+        assert_eq!(site.curl(&server, "/metrics", &login), 200);
+        let scrape = Scrape::parse(&site.read("reply"));
+        assert_eq!(scrape.value("memgap_web_config_valid", &[]), Some(0.0));
+        server.wait_for_log(&format!("no longer asks for {dropped}"));
+    }
+}
+
+#[test]
+#[ignore = "needs curl and openssl"]
+fn an_expired_certificate_is_invalid() {
+    let site = Site::with_certificates();
+    let server = site.serve(TLS);
+    let validity = |options: &str| {
+        assert_eq!(site.curl(&server, "/metrics", options), 200);
+        Scrape::parse(&site.read("reply")).value("memgap_web_config_valid", &[])
+    };
+    site.renew_until("server", Timestamp::now() - SignedDuration::from_hours(1));
+    assert_eq!(validity(""), Some(0.0));
+    site.refuse(TLS).fails_with(&["certificate has expired"]);
+
+    site.renew_until("server", Timestamp::now() + SignedDuration::from_hours(1));
+    assert_eq!(validity(""), Some(1.0));
+    site.renew_until("server", Timestamp::now() + SignedDuration::from_secs(2));
+    eventually("its expiry", || validity("--insecure") == Some(0.0));
 }

@@ -9,7 +9,7 @@ What the two exporters' pod templates share. "args" begins the command line.
 metadata:
   labels:
     {{- include "memgap.labels" (dict "root" .root "exporter" .exporter "labels" $own.podLabels) | nindent 4 }}
-  {{- with $own.podAnnotations }}
+  {{- with merge $web.annotations ($own.podAnnotations | default dict) }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

@@ -45,7 +45,19 @@ http_server_config:
 {{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/etc/memgap/" $name) "readOnly" true) }}
 {{- $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}
 {{- end }}
-{{- dict "args" $args "mounts" $mounts "volumes" $volumes | toYaml }}
+{{- /* A running exporter refuses to drop one of these, so a change among them rolls the pods. */}}
+{{- $tls := (.Values.web).tls | default dict }}
+{{- $protections := list }}
+{{- range $name, $value := dict "client-certificates" $tls.clientSecretName "client-names" $tls.clientAllowedSans "passwords" ((.Values.web).basicAuth).users }}
+{{- if $value }}
+{{- $protections = append $protections $name }}
+{{- end }}
+{{- end }}
+{{- $annotations := dict }}
+{{- with $protections }}
+{{- $_ := set $annotations "memgap/requires" (join "," .) }}
+{{- end }}
+{{- dict "args" $args "mounts" $mounts "volumes" $volumes "annotations" $annotations | toYaml }}
 {{- end -}}
 
 {{/* What a monitor's endpoint needs to get past it. */}}

@@ -1,6 +1,7 @@
 //! One connection: the handshake, one request, and its reply.
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Exchange {
+    pub client: IpAddr,
     pub routes: Router,
     /// As it was when the client connected.
     pub config: Arc<WebConfig>,
@@ -72,7 +74,8 @@ impl Exchange {
         transport: Transport,
     ) -> Result<Response, Infallible> {
         let (head, body) = request.into_parts();
-        let mut reply = match self.gate.admit(&self.config, transport, &head).await {
+        let verdict = self.gate.admit(&self.config, self.client, transport, &head);
+        let mut reply = match verdict.await {
             Ok(()) => {
                 let routes = TowerToHyperService::new(self.routes.clone());
                 routes.call(Request::from_parts(head, body)).await?

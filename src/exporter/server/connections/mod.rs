@@ -6,6 +6,7 @@ pub mod traffic;
 
 use std::future::poll_fn;
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -62,17 +63,17 @@ impl Listeners {
         self.slots.clone()
     }
 
-    async fn accept(&self) -> TcpStream {
+    async fn accept(&self) -> (TcpStream, SocketAddr) {
         loop {
             match self.try_accept().await {
-                Ok(stream) => return stream,
+                Ok(accepted) => return accepted,
                 Err(error) => tracing::warn!(%error, "cannot accept a connection"),
             }
             sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
         }
     }
 
-    async fn try_accept(&self) -> io::Result<TcpStream> {
+    async fn try_accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
         poll_fn(|context| {
             // From a random one, so that a flood on one address can't starve another.
             let (before, after) = self
@@ -80,7 +81,7 @@ impl Listeners {
                 .split_at(fastrand::usize(..=self.sockets.len()));
             for socket in after.iter().chain(before) {
                 if let Poll::Ready(accepted) = socket.poll_accept(context) {
-                    return Poll::Ready(accepted.map(|(stream, _)| stream));
+                    return Poll::Ready(accepted);
                 }
             }
             Poll::Pending
@@ -93,7 +94,7 @@ impl Listeners {
         let Some(config) = &mut self.config else {
             return Arc::default();
         };
-        if config.has_changed() {
+        if config.needs_reload() {
             let reloaded = config.reload();
             self.traffic.set_config_valid(reloaded.is_ok());
             match reloaded {
@@ -124,12 +125,13 @@ pub async fn serve(mut listeners: Listeners, routes: Router) -> anyhow::Result<(
     let traffic = listeners.traffic.clone();
     let mut tasks = JoinSet::new();
     loop {
-        let stream = tokio::select! {
-            stream = listeners.accept() => stream,
+        let (stream, client) = tokio::select! {
+            accepted = listeners.accept() => accepted,
             Some(_finished) = tasks.join_next() => continue,
             () = stop.next() => break,
         };
         let exchange = Exchange {
+            client: client.ip(),
             routes: routes.clone(),
             config: listeners.current_config(),
             gate: Arc::clone(&gate),
@@ -140,7 +142,7 @@ pub async fn serve(mut listeners: Listeners, routes: Router) -> anyhow::Result<(
             stream,
             progress: progress.clone(),
         };
-        traffic.add(tasks.spawn(exchange.run(socket)), progress);
+        traffic.add(tasks.spawn(exchange.run(socket)), client.ip(), progress);
         // So that a flood of connections can't push one out before it has been read from.
         yield_now().await;
     }

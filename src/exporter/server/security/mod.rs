@@ -1,6 +1,9 @@
 //! Who may read the routes.
 
 mod passwords;
+mod turns;
+
+use std::net::IpAddr;
 
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
@@ -31,6 +34,7 @@ impl Gate {
     pub async fn admit(
         &self,
         config: &WebConfig,
+        client: IpAddr,
         transport: Transport,
         request: &Parts,
     ) -> Result<(), Denial> {
@@ -44,7 +48,11 @@ impl Gate {
             return Ok(());
         }
         let credentials = Credentials::of(&request.headers).ok_or(Denial::NoPassword)?;
-        if !self.passwords.check(&config.users, credentials).await {
+        if !self
+            .passwords
+            .check(&config.users, client, credentials)
+            .await
+        {
             return Err(Denial::NoPassword);
         }
         Ok(())

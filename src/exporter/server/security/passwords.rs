@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::net::IpAddr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use axum::http::{HeaderMap, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA256, digest};
 use tokio::task::spawn_blocking;
 
+use super::turns::Turns;
 use crate::sources::web_config::config::PasswordHash;
 
 pub struct Credentials {
@@ -40,13 +42,14 @@ pub struct Passwords {
     /// The fingerprint of each user's last right password. Wrong ones aren't kept, so guesses can't push it out.
     verified: Mutex<BTreeMap<String, Vec<u8>>>,
     /// One hash runs at a time, so guesses take one core at most.
-    turn: Arc<tokio::sync::Mutex<()>>,
+    turns: Turns,
 }
 
 impl Passwords {
     pub async fn check(
         &self,
         users: &BTreeMap<String, PasswordHash>,
+        client: IpAddr,
         credentials: Credentials,
     ) -> bool {
         let Credentials { user, password } = credentials;
@@ -61,7 +64,7 @@ impl Passwords {
             .map(|hash| hash.cost)
             .max()
             .unwrap_or_default();
-        let turn = Arc::clone(&self.turn).lock_owned().await;
+        let turn = self.turns.take(client).await;
         let verdict = spawn_blocking(move || {
             // Held here, because the hash runs on if the client leaves.
             let _turn = turn;
@@ -114,6 +117,8 @@ mod tests {
 
     use super::*;
 
+    const CLIENT: IpAddr = IpAddr::V4(std::net::Ipv4Addr::LOCALHOST);
+
     fn users(password: &str) -> BTreeMap<String, PasswordHash> {
         let bcrypt = bcrypt::hash(password, 4).unwrap();
         BTreeMap::from([("alice".to_owned(), PasswordHash { bcrypt, cost: 4 })])
@@ -137,17 +142,21 @@ mod tests {
     #[tokio::test]
     async fn while_a_hash_runs_only_a_remembered_password_is_answered() {
         let (passwords, users) = (Passwords::default(), users("right"));
-        assert!(passwords.check(&users, credentials("alice", "right")).await);
+        assert!(
+            passwords
+                .check(&users, CLIENT, credentials("alice", "right"))
+                .await
+        );
 
-        let running = passwords.turn.lock().await;
-        let remembered = passwords.check(&users, credentials("alice", "right"));
+        let running = passwords.turns.take(CLIENT).await;
+        let remembered = passwords.check(&users, CLIENT, credentials("alice", "right"));
         assert_eq!(remembered.now_or_never(), Some(true));
-        let mut wrong = pin!(passwords.check(&users, credentials("alice", "wrong")));
-        let mut unknown = pin!(passwords.check(&users, credentials("bob", "right")));
+        let mut wrong = pin!(passwords.check(&users, CLIENT, credentials("alice", "wrong")));
+        let mut unknown = pin!(passwords.check(&users, CLIENT, credentials("bob", "right")));
         assert_eq!((&mut wrong).now_or_never(), None);
         assert_eq!((&mut unknown).now_or_never(), None);
 
         drop(running);
-        assert!(!wrong.await && !unknown.await);
+        assert!(!unknown.await && !wrong.await);
     }
 }
