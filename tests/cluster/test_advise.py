@@ -17,7 +17,6 @@ from harness.lab import REPO, eventually, run
 on_v2 = pytest.mark.parametrize("node", ["v2"], indirect=True)
 NAMESPACE = "advice"
 MIB = 1 << 20
-APPLY = ["apply", "--server-side", "--force-conflicts", "--field-manager=memgap", "-f", "-"]
 # Reads each file again, which makes its pages active, until the cache has reached whatever the limit is.
 FILL_THE_LIMIT = """
 for n in $(seq $(($(cat /sys/fs/cgroup/memory.max) >> 21))); do
@@ -35,7 +34,7 @@ def what_advice_sets(objects):
     return {key: spec.get("metrics") or spec["template"]["spec"]["containers"] for key, spec in specs.items()}
 
 
-def test_kubectl_and_kustomize_apply_the_patch_alike(control_plane, tmp_path):
+def test_the_commands_and_the_kustomize_patch_give_the_same(control_plane, tmp_path):
     objects = json.loads((RECORDING / "objects.json").read_text())["items"]
     for each in objects:
         del each["status"]
@@ -49,7 +48,7 @@ def test_kubectl_and_kustomize_apply_the_patch_alike(control_plane, tmp_path):
         flags = ["--kubeconfig", control_plane.kubeconfig, "-n", "shop", "--prometheus", server.url, *RECORDED]
         first = by_name(memgap.report("advise", *flags))
         patch = run(memgap.binary(), "advise", "-o", "patch", *flags)
-        control_plane.kubectl(*APPLY, stdin=patch)
+        run("sh", stdin=run(memgap.binary(), "advise", "-o", "kubectl", *flags))
         second = by_name(memgap.report("advise", *flags))
 
     assert first["catalog"]["changed"] and not any(each["changed"] for each in second.values())
@@ -165,10 +164,10 @@ def scenario(node, tmp_path_factory):
             table = memgap.call("advise", *flags)
             print(table.stdout, table.stderr)
             first = by_name(memgap.report("advise", *flags))
-            patch = run(memgap.binary(), "advise", "-o", "patch", *flags)
-            print(patch)
+            script = run(memgap.binary(), "advise", "-o", "kubectl", *flags)
+            print(script)
 
-            node.kubectl(*APPLY, stdin=patch)
+            run("sh", stdin=script)
             for name in ("catalog", "filler"):
                 node.kubectl("-n", NAMESPACE, "rollout", "status", f"--timeout={PATIENCE}s", f"deploy/{name}")
             wait_until_settled(node, server, catalog_pods=1)

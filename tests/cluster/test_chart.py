@@ -198,6 +198,7 @@ def test_the_narrow_rules_and_the_viewer_role_are_enough_for_a_deployment(contro
 
     proxy = ["get", "pods", "--subresource=proxy", "-n"]
     assert may(*proxy, "default") and not may(*proxy, "kube-system") and not may("get", "secrets")
+    assert may("list", "resourcequotas") and may("list", "cronjobs")
 
     [role] = [each for each in of_kind(objects, "ClusterRole") if each["metadata"]["name"] == "memgap-hpa"]
     with memgap.serving("serve-hpa", "--kubeconfig", control_plane.account("narrow", *role["rules"])) as exporter:

@@ -1,9 +1,9 @@
 //! The result of `memgap advise`.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use serde_json::Value;
-
+use super::manifest::{Manager, Manifest, SCALED_OBJECT};
 use super::sizing::spec::Policy;
 use super::workload::result::Advice;
 use crate::model::series::Window;
@@ -24,23 +24,24 @@ pub struct Advised {
     pub origins: Origins,
 }
 
-/// Where today's settings came from, which decides what a patch can say.
+/// Where today's settings are written.
 #[derive(Clone, Default)]
 pub struct Origins {
     /// Whether its manifest was read. Without it, heap settings are unknown.
     pub has_manifest: bool,
-    /// Whether its HPA's object was read. The series don't hold all of a custom metric.
-    pub has_hpa_object: bool,
-    /// The workload that holds the template, where a Rollout refers to another.
-    pub template_owner: Option<Workload>,
-    pub rollout_spec: Option<Value>,
-    pub scaled_object: Option<ScaledObjectOrigin>,
+    pub managed_by: Option<Manager>,
+    /// The workload itself, or the one that a Rollout refers to.
+    pub template: Arc<Manifest>,
+    /// Its HPA, or the ScaledObject that KEDA makes it of.
+    pub autoscaler: Option<Arc<Manifest>>,
 }
 
-#[derive(Clone)]
-pub struct ScaledObjectOrigin {
-    pub name: String,
-    pub spec: Option<Value>,
+impl Origins {
+    pub fn scaled_object(&self) -> Option<&Manifest> {
+        self.autoscaler
+            .as_deref()
+            .filter(|each| each.kind == SCALED_OBJECT)
+    }
 }
 
 impl Report {

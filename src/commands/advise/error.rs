@@ -15,6 +15,11 @@ pub enum AdviseError {
     )]
     NoOwners,
     #[error(
+        "--selector needs the workloads' labels, which the series don't have. Give access to the cluster, or the \
+         manifests with -f"
+    )]
+    NoLabels,
+    #[error(
         "there is no workload {name}{} that has samples from {:.0} to {:.0} and still exists. \
          Check the name and --namespace{}",
         in_namespace(.namespace), .window.start, .window.end, others(.known)

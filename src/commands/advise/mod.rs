@@ -1,7 +1,9 @@
 //! `memgap advise`.
 
 pub mod advised;
+pub mod apply;
 pub mod error;
+pub mod manifest;
 pub mod output;
 pub mod read;
 pub mod sizing;
@@ -22,16 +24,18 @@ use crate::inputs::flags::cluster::Cluster;
 use crate::inputs::flags::controller::Controller;
 use crate::inputs::flags::prometheus::{PrometheusFlags, WindowFlags};
 use crate::inputs::flags::scope::Scope;
+use crate::model::selector::Selector;
 use crate::past::history::demo::Demo;
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
 use advised::Report;
+use apply::{Written, kubectl, patch};
+use error::AdviseError;
 use output::csv::{self as table};
 use output::json::{self as json};
 use output::page::{self as page};
-use output::patch;
 use output::terminal::{self as terminal};
 use read::namespace::Rules;
 use read::objects::Objects;
@@ -48,6 +52,9 @@ pub struct Args {
     workload: Option<String>,
     #[command(flatten)]
     scope: Scope,
+    /// Only workloads with these labels, as in kubectl
+    #[arg(short = 'l', long)]
+    selector: Option<Selector>,
     /// How to print the result. wide has the proof for every workload
     #[arg(short = 'o', long = "output", default_value = "table")]
     format: Format,
@@ -85,6 +92,7 @@ enum Format {
     Csv,
     Html,
     Patch,
+    Kubectl,
 }
 
 #[derive(Default)]
@@ -118,7 +126,12 @@ impl Args {
             policy: self.policy(),
             flags: &self.controller.flags(None),
         };
-        Ok(demo::advise(&demo, &self.wanted(None), demo.window, rules)?)
+        Ok(demo::advise(
+            &demo,
+            &self.wanted(None, rules.objects)?,
+            demo.window,
+            rules,
+        )?)
     }
 
     /// Returns the warnings too.
@@ -140,7 +153,8 @@ impl Args {
             policy: self.policy(),
             flags: &self.controller.flags(version(api.as_ref()).await),
         };
-        let report = live::advise(&store, &self.wanted(api.as_ref()), window, rules).await?;
+        let report =
+            live::advise(&store, &self.wanted(api.as_ref(), &objects)?, window, rules).await?;
         warnings.extend(store.notices().iter().map(ToString::to_string));
         Ok((report, warnings))
     }
@@ -164,11 +178,20 @@ impl Args {
         self.prometheus.has_url() && self.files.is_empty() && !self.cluster.is_named()
     }
 
-    fn wanted<'a>(&'a self, api: Option<&'a Api>) -> Wanted<'a> {
-        Wanted {
+    fn wanted<'a>(
+        &'a self,
+        api: Option<&'a Api>,
+        objects: &'a Objects,
+    ) -> Result<Wanted<'a>, AdviseError> {
+        if self.selector.is_some() && !objects.knows_workloads() {
+            return Err(AdviseError::NoLabels);
+        }
+        Ok(Wanted {
             namespace: self.scope.namespace(api),
             workload: self.workload.as_deref(),
-        }
+            selector: self.selector.as_ref(),
+            objects,
+        })
     }
 
     fn policy(&self) -> Policy {
@@ -192,7 +215,10 @@ impl Args {
                 page.write_into(&mut io::stdout().lock())
             }
             Format::Csv => print_csv(&table::rows(report)[usize::from(self.no_headers)..]),
-            Format::Patch => print_patch(&patch::patch(report)),
+            Format::Patch => print_written(&patch::patch(report).map_err(io::Error::other)?),
+            Format::Kubectl => {
+                print_written(&kubectl::script(report, &self.cluster.kubectl_flags()))
+            }
         }
     }
 }
@@ -210,15 +236,12 @@ fn print_csv(rows: &[Vec<String>]) -> io::Result<()> {
     io::stdout().write_all(writer.get_ref())
 }
 
-fn print_patch(patch: &patch::Patch) -> io::Result<()> {
-    for sentence in &patch.left_out {
+fn print_written(written: &Written) -> io::Result<()> {
+    io::stdout().write_all(written.text.as_bytes())?;
+    for sentence in &written.warnings {
         complain("warning", sentence);
     }
-    if patch.objects.is_empty() {
-        return io::stdout().write_all(patch::NO_CHANGE.as_bytes());
-    }
-    io::stdout().write_all(patch::HEADER.as_bytes())?;
-    patch.objects.iter().try_for_each(print::yaml)
+    Ok(())
 }
 
 fn headroom(text: &str) -> Result<u16, &'static str> {

@@ -57,6 +57,31 @@ impl Cluster {
         self.is_named() || self.overrides().files().are_set() || runs_in_a_pod()
     }
 
+    /// The flags that send kubectl to the same cluster.
+    pub fn kubectl_flags(&self) -> Vec<String> {
+        let kubeconfig = self
+            .kubeconfig
+            .as_ref()
+            .and_then(|path| std::path::absolute(path).ok());
+        let flags = [
+            (
+                "kubeconfig",
+                kubeconfig.map(|path| path.display().to_string()),
+            ),
+            ("context", self.context.clone()),
+            ("cluster", self.cluster.clone()),
+            ("user", self.user.clone()),
+            ("as", self.as_user.clone()),
+        ];
+        let groups = self
+            .as_groups
+            .iter()
+            .map(|group| ("as-group", Some(group.clone())));
+        let all = flags.into_iter().chain(groups);
+        all.filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
+            .collect()
+    }
+
     fn overrides(&self) -> Overrides {
         Overrides {
             kubeconfig: self.kubeconfig.clone(),

@@ -157,20 +157,18 @@ fn keda_is_advised_on_its_scaled_object() {
         let spec = json!({"scaleTargetRef": {"name": name}, "triggers": triggers});
         objects.push(object("keda.sh/v1alpha1", "ScaledObject", name, spec));
     }
-    let mut patch = patch_objects(&advise(&store, &format!("{RECORDED} -o patch"), &objects));
-    assert_eq!(
-        find(&mut patch, "ScaledObject", "orders")["spec"]["triggers"],
-        json!([cpu])
-    );
+    let report = advise(&store, &format!("{RECORDED} -o json"), &objects).json();
+    let triggers = |name| &workload(&report, name)["hpa"]["advisedTriggers"];
+    assert_eq!(*triggers("orders"), json!([cpu]));
 
-    let report = advise(&store, &format!("{RECORDED} billing -o json"), &objects).json();
     let percent = target(
         &workload(&report, "billing")["hpa"]["advisedMetrics"],
         "memory",
     )
     .unwrap();
-    let trigger = &find(&mut patch, "ScaledObject", "billing")["spec"]["triggers"][0];
+    let trigger = &triggers("billing")[0];
     assert_eq!(trigger["metadata"]["value"], percent.to_string());
+    let patch = patch_objects(&advise(&store, &format!("{RECORDED} -o patch"), &objects));
     let hpas = patch
         .iter()
         .filter(|each| each["kind"] == "HorizontalPodAutoscaler");

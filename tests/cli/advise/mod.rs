@@ -1,5 +1,6 @@
 //! `memgap advise`, on made-up series and on our recording, both in a real Prometheus.
 
+mod apply;
 mod autoscalers;
 mod bounds;
 pub mod made_up;

@@ -1,8 +1,8 @@
 //! The formats, and what each does with hostile names.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::made_up::{HOURS, Samples, advise, container, object, patch_objects};
+use super::made_up::{Samples, advise, patch_objects};
 use crate::support::run;
 
 #[test]
@@ -70,30 +70,4 @@ fn names_stay_text() {
     assert_eq!(patch[0]["metadata"]["name"], "1e3");
     let one = advise(&store, "<i>\"}|.* -o json", &[]).json();
     assert_eq!(one["workloads"].as_array().unwrap().len(), 1);
-}
-
-#[test]
-#[ignore = "needs Prometheus"]
-fn a_patch_holds_only_what_can_be_applied() {
-    let mut samples = Samples::default();
-    for (kind, name) in [("Rollout", "canary"), ("Cluster", "database")] {
-        let pod = format!("{name}-1");
-        samples.pod(&pod, (kind, name), 0..HOURS * 60);
-        samples
-            .container(&pod, "app", 0..HOURS * 60)
-            .rss(|_| 400.0)
-            .set(1024, 2048);
-    }
-    let spec = json!({"template": {"spec": {"containers": [container("app", "1Gi", "2Gi")]}}});
-    let rollout = object("argoproj.io/v1alpha1", "Rollout", "canary", spec);
-    let result = advise(&samples.serve(), "-o patch", &[rollout]);
-
-    result.says("Cluster shop/database is not in the patch");
-    let patch = patch_objects(&result);
-    assert_eq!(patch.len(), 1);
-    // Its list of containers is replaced whole, so the image must be there.
-    assert_eq!(
-        patch[0]["spec"]["template"]["spec"]["containers"],
-        json!([container("app", "416Mi", "448Mi")])
-    );
 }

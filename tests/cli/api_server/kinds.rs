@@ -18,6 +18,7 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ("v1", "Node", "nodes"),
     ("v1", "Pod", "pods"),
     ("v1", "ReplicationController", "replicationcontrollers"),
+    ("v1", "ResourceQuota", "resourcequotas"),
     ("v1", "Service", "services"),
     ("apps/v1", "DaemonSet", "daemonsets"),
     ("apps/v1", "Deployment", "deployments"),

@@ -1,4 +1,4 @@
-{{- /* What `memgap top`, `node`, `explain` and `oom` read. The pod proxy is granted in the exporters' namespace alone. */}}
+{{- /* What `memgap top`, `node`, `explain`, `oom` and `advise` read. The pod proxy is granted in the exporters' namespace alone. */}}
 {{- if and ((.Values.rbac).viewer).create (include "memgap.unlessOff" .Values.rbac.create) }}
 {{- $name := printf "%s-viewer" (include "memgap.fullname" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -7,7 +7,7 @@ metadata:
   {{- include "memgap.metadata" (dict "root" . "name" $name "clusterWide" true) | nindent 2 }}
 rules:
   - apiGroups: [""]
-    resources: [events, limitranges, nodes, pods]
+    resources: [events, limitranges, nodes, pods, resourcequotas]
     verbs: [get, list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -17,6 +17,9 @@ rules:
     verbs: [get, list]
   - apiGroups: [autoscaling.k8s.io]
     resources: [verticalpodautoscalers]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [cronjobs]
     verbs: [get, list]
   - apiGroups: [keda.sh]
     resources: [scaledobjects]

@@ -6,7 +6,11 @@ use serde_json::Value;
 
 use super::metrics;
 use crate::commands::advise::advised::{Advised, Report};
+use crate::commands::advise::apply::autoscaler;
+use crate::commands::advise::apply::change::changed;
+use crate::commands::advise::manifest::{Manifest, Tool};
 use crate::commands::advise::words::figures::{confidence, risk_key};
+use crate::commands::advise::words::manager::tool_key;
 use crate::commands::advise::words::reasons::{caveat, reasons};
 use crate::commands::advise::workload::result::{
     Advice, Backtest, ContainerAdvice, HpaAdvice, Outcome,
@@ -31,6 +35,7 @@ struct Workload<'a> {
     namespace: &'a str,
     workload_kind: &'a str,
     workload: &'a str,
+    managed_by: Option<ManagedBy<'a>>,
     changed: bool,
     risk: Option<String>,
     confidence: &'static str,
@@ -41,6 +46,14 @@ struct Workload<'a> {
     containers: Vec<Container<'a>>,
     hpa: Option<Hpa<'a>>,
     backtest: Option<Proof<'a>>,
+}
+
+#[derive(Serialize)]
+struct ManagedBy<'a> {
+    tool: &'static str,
+    name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -117,6 +130,18 @@ fn workload(advised: &Advised) -> Workload<'_> {
         namespace: &advised.namespace,
         workload_kind: &advised.workload.kind,
         workload: &advised.workload.name,
+        managed_by: advised
+            .origins
+            .managed_by
+            .as_ref()
+            .map(|manager| ManagedBy {
+                tool: tool_key(manager.tool),
+                name: manager.name.as_deref(),
+                kind: manager
+                    .kind
+                    .as_deref()
+                    .filter(|_| manager.tool == Tool::Operator),
+            }),
         changed: advice.is_change(),
         risk: advice.risk().map(risk_key),
         confidence: confidence(advice.confidence),
@@ -147,15 +172,23 @@ fn container(advice: &ContainerAdvice) -> Container<'_> {
 }
 
 fn hpa<'a>(advised: &'a Advised, advice: &'a HpaAdvice) -> Hpa<'a> {
-    let scaled_object = advised.origins.scaled_object.as_ref();
-    let spec = scaled_object.and_then(|object| object.spec.as_ref());
+    let scaled_object = advised.origins.scaled_object();
+    let read = scaled_object.filter(|object| object.was_read);
     Hpa {
         name: &advice.today.name,
         metrics: metrics::v2(&advice.today.metrics),
         advised_metrics: metrics::v2(&advice.metrics),
         scaled_object: scaled_object.map(|object| object.name.as_str()),
-        advised_triggers: spec.and_then(|spec| metrics::triggers(spec, advice)),
+        advised_triggers: read.and_then(|object| advised_triggers(object, advice)),
     }
+}
+
+fn advised_triggers(scaled_object: &Manifest, advice: &HpaAdvice) -> Option<Vec<Value>> {
+    let tree = changed(
+        scaled_object.tree(),
+        &autoscaler::changes(scaled_object, advice),
+    );
+    tree["spec"]["triggers"].as_array().cloned()
 }
 
 fn proof<'a>(advice: &'a Advice, backtest: &Backtest) -> Proof<'a> {

@@ -2,16 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::commands::advise::words::figures::quantity;
-use crate::commands::advise::workload::result::{HpaAdvice, MetricAdvice};
 use crate::model::hpa::{Identifier, Metric, Source, Target};
 use crate::model::quantity::Quantity;
+use crate::model::units::Milli;
 
 pub fn v2(metrics: &[Metric]) -> Vec<Value> {
     metrics.iter().map(metric).collect()
 }
 
-fn metric(metric: &Metric) -> Value {
+pub fn metric(metric: &Metric) -> Value {
     let (key, mut body) = match &metric.source {
         Source::Resource {
             name,
@@ -50,49 +49,29 @@ fn target(target: Target, source: &Source) -> Value {
         Target::AverageValue(amount) => ("averageValue", amount),
         Target::Value(amount) => ("value", amount),
     };
-    let text = if source.is_memory() {
-        quantity(amount.bytes())
-    } else {
-        Quantity::decimal(amount).to_string()
+    json!({"type": target.type_name(), key: amount_text(amount, source)})
+}
+
+/// None for any but CPU and memory, whose triggers are all that an HPA tells.
+pub fn trigger(metric: &Metric) -> Option<Value> {
+    let Source::Resource { name, container } = &metric.source else {
+        return None;
     };
-    json!({"type": target.type_name(), key: text})
-}
-
-/// A ScaledObject's whole list, with its memory triggers changed or taken out.
-pub fn triggers(scaled_object_spec: &Value, advice: &HpaAdvice) -> Option<Vec<Value>> {
-    let mut triggers = Vec::new();
-    for trigger in scaled_object_spec["triggers"].as_array()? {
-        match advice
-            .changes
-            .iter()
-            .find(|change| is_its_trigger(trigger, change))
-        {
-            Some(change) => {
-                let advised = change.advised.as_ref();
-                triggers.extend(advised.and_then(|metric| changed_trigger(trigger, metric)));
-            }
-            None => triggers.push(trigger.clone()),
-        }
-    }
-    Some(triggers)
-}
-
-fn is_its_trigger(trigger: &Value, change: &MetricAdvice) -> bool {
-    let container = trigger["metadata"]["containerName"].as_str();
-    let container = container.filter(|name| !name.is_empty());
-    trigger["type"] == "memory" && container == change.today.source.container()
-}
-
-fn changed_trigger(trigger: &Value, metric: &Metric) -> Option<Value> {
-    let mut trigger = trigger.clone();
-    let metadata = trigger.get_mut("metadata")?.as_object_mut()?;
-    let value = match metric.target? {
+    let target = metric.target?;
+    let value = match target {
         Target::Utilization(percent) => percent.to_string(),
-        Target::AverageValue(amount) | Target::Value(amount) => quantity(amount.bytes()),
+        Target::AverageValue(amount) | Target::Value(amount) => amount_text(amount, &metric.source),
     };
-    metadata.insert("value".to_owned(), value.into());
-    if let Some(container) = metric.source.container() {
-        metadata.insert("containerName".to_owned(), container.into());
+    let mut metadata = json!({"value": value});
+    if let Some(container) = container {
+        metadata["containerName"] = json!(container);
     }
-    Some(trigger)
+    Some(json!({"type": name, "metricType": target.type_name(), "metadata": metadata}))
+}
+
+fn amount_text(amount: Milli, source: &Source) -> String {
+    if source.is_memory() {
+        return Quantity::binary(amount.bytes().milli()).to_string();
+    }
+    Quantity::decimal(amount).to_string()
 }

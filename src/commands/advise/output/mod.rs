@@ -4,5 +4,4 @@ pub mod csv;
 pub mod json;
 pub mod metrics;
 pub mod page;
-pub mod patch;
 pub mod terminal;

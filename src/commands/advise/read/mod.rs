@@ -1,12 +1,18 @@
 //! Reads workloads and their past, one namespace at a time, and advises each.
 
+mod annotations;
 mod declared;
 pub mod demo;
 mod fold;
 pub mod live;
+mod manager;
+mod manifest;
 pub mod namespace;
 pub mod objects;
+mod placement;
+mod quota;
 mod recorded;
 mod signals;
 mod subject;
+mod surroundings;
 pub mod wanted;

@@ -3,9 +3,9 @@
 use super::fold::Folded;
 use super::objects::Objects;
 use super::recorded::RecordedPods;
-use super::subject::{Sources, Subject, scaled_object};
+use super::subject::{Sources, Subject, autoscaler};
+use super::surroundings::{Neighbourhood, Tenant};
 use crate::commands::advise::advised::Advised;
-use crate::commands::advise::sizing::bounds::Surroundings;
 use crate::commands::advise::sizing::spec::Policy;
 use crate::commands::advise::workload::assemble::advise;
 use crate::commands::advise::workload::case::Case;
@@ -29,20 +29,16 @@ pub struct Namespace<'a> {
     pub name: &'a str,
     grid: Grid,
     rules: Rules<'a>,
-    surroundings: Surroundings,
+    neighbourhood: Neighbourhood<'a>,
 }
 
 impl<'a> Namespace<'a> {
     pub fn new(name: &'a str, grid: Grid, rules: Rules<'a>) -> Self {
-        let surroundings = Surroundings {
-            limit_ranges: rules.objects.limit_ranges(name),
-            largest_node: rules.objects.largest_node,
-        };
         Self {
             name,
             grid,
             rules,
-            surroundings,
+            neighbourhood: Neighbourhood::new(name, rules.objects),
         }
     }
 
@@ -55,7 +51,7 @@ impl<'a> Namespace<'a> {
             namespace: self.name,
             grid: self.grid,
             objects: self.rules.objects,
-            limit_ranges: &self.surroundings.limit_ranges,
+            limit_ranges: &self.neighbourhood.limit_ranges,
             recorded,
         };
         workloads
@@ -87,9 +83,24 @@ impl<'a> Namespace<'a> {
     pub fn advise(&self, mut subject: Subject, history: Option<&History>) -> Advised {
         let object = self.hpa_object(&subject.workload);
         let hpa = object.or_else(|| current_spec(history?));
-        subject.origins.has_hpa_object = object.is_some();
-        subject.origins.scaled_object =
-            hpa.and_then(|hpa| scaled_object(self.name, hpa, self.rules.objects));
+        let hpa = hpa.filter(|_| !subject.is_opted_out);
+        subject.origins.autoscaler = hpa.map(|hpa| autoscaler(self.name, hpa, self.rules.objects));
+        let steps = subject
+            .folded
+            .containers
+            .values()
+            .flat_map(|each| each.steps(self.grid.frames()));
+        let tenant = Tenant {
+            workload: &subject.workload,
+            pod: &subject.pod,
+            hpa,
+            most_pods: steps
+                .map(|(_, step)| step.pods)
+                .max()
+                .unwrap_or_default()
+                .into(),
+        };
+        let surroundings = self.neighbourhood.surroundings(&tenant);
 
         let scales_on_memory = hpa.is_some_and(|hpa| hpa.memory_metric().is_some());
         let past = match history {
@@ -105,15 +116,18 @@ impl<'a> Namespace<'a> {
             observed: containers
                 .map(|container| subject.folded.containers.get(&container.name))
                 .collect(),
-            surroundings: &self.surroundings,
+            surroundings: &surroundings,
             policy: self.rules.policy,
             flags: self.rules.flags,
             hpa,
             past,
         };
+        let advice = advise(&case);
+        let advised: Vec<_> = advice.containers.iter().map(|each| each.advised).collect();
+        self.neighbourhood.take_from_quotas(&tenant, &advised);
         Advised {
             namespace: self.name.to_owned(),
-            advice: advise(&case),
+            advice,
             workload: subject.workload,
             origins: subject.origins,
         }

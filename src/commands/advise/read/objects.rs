@@ -1,47 +1,63 @@
 //! The objects that advice is about, and those that bound it, from the API or from files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+use serde::de::{self, DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::placement::{Host, Placement};
+use super::quota::{self, Quota, Surge};
+use super::{annotations, manifest};
+use crate::commands::advise::manifest::{
+    HPA, HPA_KIND, Kind, Manifest, SCALED_OBJECT, SCALED_OBJECT_KIND, WORKLOAD_KINDS, at,
+    pod_spec_keys,
+};
+use crate::commands::advise::sizing::bound::{OptOut, OwnBounds};
 use crate::model::declared::Declared;
 use crate::model::hpa::Hpa;
+use crate::model::meta::Labels;
 use crate::model::neighbours::{LimitRange, ScaledObject, Vpa};
 use crate::model::node::Node;
 use crate::model::units::Bytes;
+use crate::model::workload::Workload;
 use crate::sources::files::error::FileError;
 use crate::sources::files::{Document, Documents};
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
-
-pub const ROLLOUT: &str = "Rollout";
-pub const SCALED_OBJECT: &str = "ScaledObject";
-/// The kinds whose template can be patched: kind, group, version and plural.
-pub const WORKLOAD_KINDS: [[&str; 4]; 5] = [
-    ["Deployment", "apps", "v1", "deployments"],
-    ["StatefulSet", "apps", "v1", "statefulsets"],
-    ["DaemonSet", "apps", "v1", "daemonsets"],
-    ["CronJob", "batch", "v1", "cronjobs"],
-    [ROLLOUT, "argoproj.io", "v1alpha1", "rollouts"],
-];
+use crate::sources::kubernetes::decode::drop_nulls;
 
 /// Namespace, kind and name. A manifest may leave the namespace empty.
 type Key = (String, String, String);
 
 #[derive(Default)]
 pub struct Objects {
-    workloads: BTreeMap<Key, Declared>,
-    /// Custom resources whole, since a patch has to repeat their lists.
-    custom: BTreeMap<Key, Value>,
+    workloads: BTreeMap<Key, WorkloadObject>,
+    /// HPAs and ScaledObjects.
+    autoscalers: BTreeMap<Key, Arc<Manifest>>,
     hpas: Vec<Hpa>,
     vpas: Vec<Vpa>,
     limit_ranges: Vec<LimitRange>,
-    pub largest_node: Option<Bytes>,
+    quotas: Vec<Quota>,
+    hosts: Vec<Host>,
     /// The kinds of which every object is known, so that one which is missing has been deleted.
     listed: BTreeSet<&'static str>,
     /// Lists that were refused, and that the advice does without.
     pub unread: Vec<ApiError>,
 }
+
+pub struct WorkloadObject {
+    pub declared: Declared,
+    pub manifest: Arc<Manifest>,
+    pub own_bounds: Result<OwnBounds, OptOut>,
+    pub replicas: Option<u64>,
+    pub surge: Surge,
+    pub quota_scopes: Labels,
+    placement: Placement,
+}
+
+/// An object as the model has it, and as it is written.
+struct Whole<T>(T, Value);
 
 impl Objects {
     pub fn from_documents(documents: &Documents) -> Result<Self, FileError> {
@@ -53,20 +69,14 @@ impl Objects {
     }
 
     fn add_document(&mut self, document: &Document) -> Result<(), FileError> {
-        let kind = document.kind.as_str();
-        if matches!(kind, ROLLOUT | SCALED_OBJECT) {
-            self.add_custom(kind, document.decode()?);
-        }
-        match kind {
-            "HorizontalPodAutoscaler" => self.hpas.insert(0, document.decode()?),
-            // After the HPAs, so that one which KEDA really made is found first.
-            SCALED_OBJECT => self.hpas.push(document.decode::<ScaledObject>()?.hpa),
+        match document.kind.as_str() {
+            HPA => self.add_hpa(Whole::of(document)?),
+            SCALED_OBJECT => self.add_scaled_object(Whole::of(document)?),
             "VerticalPodAutoscaler" => self.vpas.push(document.decode()?),
             "LimitRange" => self.limit_ranges.push(document.decode()?),
-            "Node" => self.add_node(&document.decode()?),
-            _ if WORKLOAD_KINDS.iter().any(|[known, ..]| *known == kind) => {
-                self.add_workload(kind, document.decode()?);
-            }
+            "ResourceQuota" => self.add_quota(Whole::of(document)?),
+            "Node" => self.add_node(Whole::of(document)?),
+            kind if Kind::named(kind).is_some() => self.add_workload(kind, Whole::of(document)?),
             _ => {}
         }
         Ok(())
@@ -78,29 +88,34 @@ impl Objects {
         let within = |group, version, plural| {
             Query::all(Resource::new(group, version, plural)).within(namespace)
         };
-        for [kind, group, version, plural] in WORKLOAD_KINDS {
-            let query = within(group, version, plural);
-            for declared in objects.list(api, kind, &query).await? {
-                objects.add_workload(kind, declared);
-            }
-            if kind == ROLLOUT {
-                objects.list_custom(api, kind, &query).await?;
-            }
+        let of_kind = |kind: Kind| within(kind.group, kind.version, kind.plural);
+        for kind in WORKLOAD_KINDS {
+            let add = |objects: &mut Self, whole| objects.add_workload(kind.name, whole);
+            objects.list(api, kind.name, of_kind(kind), add).await?;
         }
-        let query = within("keda.sh", "v1alpha1", "scaledobjects");
-        objects.list_custom(api, SCALED_OBJECT, &query).await?;
-        let query = Query::all(Resource::hpas()).within(namespace);
-        objects.hpas = objects.list(api, "HorizontalPodAutoscaler", &query).await?;
+        objects
+            .list(api, HPA, of_kind(HPA_KIND), Self::add_hpa)
+            .await?;
+        let query = of_kind(SCALED_OBJECT_KIND);
+        objects
+            .list(api, SCALED_OBJECT, query, Self::add_scaled_object)
+            .await?;
         let query = within("autoscaling.k8s.io", "v1", "verticalpodautoscalers");
-        objects.vpas = objects.list(api, "VerticalPodAutoscaler", &query).await?;
-        let query = within("", "v1", "limitranges");
-        objects.limit_ranges = objects.list(api, "LimitRange", &query).await?;
-        for node in objects
-            .list(api, "Node", &Query::all(Resource::nodes()))
-            .await?
-        {
-            objects.add_node(&node);
-        }
+        let add = |objects: &mut Self, vpa| objects.vpas.push(vpa);
+        objects
+            .list(api, "VerticalPodAutoscaler", query, add)
+            .await?;
+        let add = |objects: &mut Self, range| objects.limit_ranges.push(range);
+        objects
+            .list(api, "LimitRange", within("", "v1", "limitranges"), add)
+            .await?;
+        let query = within("", "v1", "resourcequotas");
+        objects
+            .list(api, "ResourceQuota", query, Self::add_quota)
+            .await?;
+        objects
+            .list(api, "Node", Query::all(Resource::nodes()), Self::add_node)
+            .await?;
         Ok(objects)
     }
 
@@ -108,66 +123,89 @@ impl Objects {
         &mut self,
         api: &Api,
         kind: &'static str,
-        query: &Query,
-    ) -> Result<Vec<T>, ApiError> {
-        match api.list(query).await {
-            Ok((all, _)) => {
-                self.listed.insert(kind);
-                Ok(all)
-            }
-            // Its custom resource isn't installed.
-            Err(error) if error.cause == Cause::NotFound => Ok(Vec::new()),
-            Err(error) if error.cause == Cause::Forbidden => {
-                self.unread.push(error);
-                Ok(Vec::new())
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    async fn list_custom(
-        &mut self,
-        api: &Api,
-        kind: &'static str,
-        query: &Query,
+        query: Query,
+        add: impl Fn(&mut Self, T),
     ) -> Result<(), ApiError> {
-        if kind == ROLLOUT && !self.is_listed(kind) {
-            return Ok(());
-        }
-        for object in self.list(api, kind, query).await? {
-            self.add_custom(kind, object);
+        match api.list_each(&query, |object| add(self, object)).await {
+            Ok(_) => self.listed.extend([kind]),
+            // Its custom resource isn't installed.
+            Err(error) if error.cause == Cause::NotFound => {}
+            Err(error) if error.cause == Cause::Forbidden => self.unread.push(error),
+            Err(error) => return Err(error),
         }
         Ok(())
     }
 
-    fn add_workload(&mut self, kind: &str, declared: Declared) {
-        let key = key(&declared.metadata.namespace, kind, &declared.metadata.name);
-        self.workloads.insert(key, declared);
+    fn add_workload(&mut self, kind: &str, Whole(declared, object): Whole<Declared>) {
+        let keys = pod_spec_keys(kind);
+        let template = at(&object, &keys[..keys.len() - 1]);
+        let replicas = object["spec"]["replicas"].as_u64();
+        let workload = WorkloadObject {
+            declared,
+            manifest: Arc::new(manifest::of_workload(kind, &object)),
+            own_bounds: annotations::own_bounds(&object, template),
+            replicas: replicas.or(object["status"]["desiredNumberScheduled"].as_u64()),
+            surge: Surge::of(kind, &object["spec"]),
+            quota_scopes: quota::scopes_of(&template["spec"]),
+            placement: Placement::of(&template["spec"]),
+        };
+        self.workloads.insert(key_of(&workload.manifest), workload);
     }
 
-    fn add_custom(&mut self, kind: &str, mut object: Value) {
-        let [namespace, name] = ["namespace", "name"]
-            .map(|field| object["metadata"][field].as_str().unwrap_or_default());
-        let key = key(namespace, kind, name);
-        self.custom
-            .extend(object.get_mut("spec").map(|spec| (key, spec.take())));
+    fn add_hpa(&mut self, Whole(hpa, object): Whole<Hpa>) {
+        self.add_autoscaler(manifest::of_hpa(&hpa, &object));
+        self.hpas.insert(0, hpa);
     }
 
-    fn add_node(&mut self, node: &Node) {
-        self.largest_node = self.largest_node.max(node.status.allocatable.memory);
+    fn add_scaled_object(&mut self, Whole(scaled, object): Whole<ScaledObject>) {
+        self.add_autoscaler(manifest::of_scaled_object(&object));
+        // After the HPAs, so that one which KEDA really made is found first.
+        self.hpas.push(scaled.hpa);
+    }
+
+    fn add_autoscaler(&mut self, manifest: Manifest) {
+        self.autoscalers
+            .insert(key_of(&manifest), Arc::new(manifest));
+    }
+
+    fn add_quota(&mut self, Whole(_, object): Whole<IgnoredAny>) {
+        self.quotas.push(Quota::of(&object));
+    }
+
+    fn add_node(&mut self, Whole(node, object): Whole<Node>) {
+        let allocatable = node.status.allocatable.memory;
+        self.hosts
+            .extend(allocatable.map(|bytes| Host::of(&object, bytes)));
     }
 
     pub fn is_listed(&self, kind: &str) -> bool {
         self.listed.contains(kind)
     }
 
-    pub fn workload(&self, namespace: &str, kind: &str, name: &str) -> Option<&Declared> {
+    pub fn knows_workloads(&self) -> bool {
+        !self.listed.is_empty() || !self.workloads.is_empty()
+    }
+
+    pub fn workload(&self, namespace: &str, kind: &str, name: &str) -> Option<&WorkloadObject> {
         find(&self.workloads, namespace, kind, name)
     }
 
-    /// The `spec` of a Rollout or a ScaledObject.
-    pub fn custom_spec(&self, namespace: &str, kind: &str, name: &str) -> Option<&Value> {
-        find(&self.custom, namespace, kind, name)
+    /// The workload's own object, or the one that a Rollout refers to.
+    pub fn template_of(&self, namespace: &str, workload: &Workload) -> Option<&WorkloadObject> {
+        let own = self.workload(namespace, &workload.kind, &workload.name)?;
+        match &own.declared.workload_ref {
+            Some(owner) => self.workload(namespace, &owner.kind, &owner.name),
+            None => Some(own).filter(|own| !own.declared.containers.is_empty()),
+        }
+    }
+
+    pub fn workloads_in(&self, namespace: &str) -> impl Iterator<Item = &WorkloadObject> {
+        let all = self.workloads.values();
+        all.filter(move |each| is_in(&each.manifest.namespace, namespace))
+    }
+
+    pub fn autoscaler(&self, namespace: &str, kind: &str, name: &str) -> Option<Arc<Manifest>> {
+        find(&self.autoscalers, namespace, kind, name).cloned()
     }
 
     pub fn hpa_of(&self, namespace: &str, kind: &str, name: &str) -> Option<&Hpa> {
@@ -190,10 +228,43 @@ impl Objects {
             .cloned()
             .collect()
     }
+
+    pub fn quotas(&self, namespace: &str) -> impl Iterator<Item = &Quota> {
+        self.quotas
+            .iter()
+            .filter(move |quota| is_in(&quota.namespace, namespace))
+    }
+
+    /// What each node that its pods can run on can allocate.
+    pub fn nodes_for(&self, template: Option<&WorkloadObject>) -> impl Iterator<Item = Bytes> {
+        let hosts = self.hosts.iter();
+        hosts
+            .filter(move |host| template.is_none_or(|object| object.placement.allows(host)))
+            .map(|host| host.allocatable)
+    }
+}
+
+impl<T: DeserializeOwned> Whole<T> {
+    fn of(document: &Document) -> Result<Self, FileError> {
+        Ok(Self(document.decode()?, document.decode()?))
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Whole<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut object = Value::deserialize(deserializer)?;
+        drop_nulls(&mut object);
+        let model = serde_path_to_error::deserialize(&object).map_err(de::Error::custom)?;
+        Ok(Self(model, object))
+    }
 }
 
 fn key(namespace: &str, kind: &str, name: &str) -> Key {
     (namespace.to_owned(), kind.to_owned(), name.to_owned())
+}
+
+fn key_of(manifest: &Manifest) -> Key {
+    key(&manifest.namespace, &manifest.kind, &manifest.name)
 }
 
 fn find<'a, T>(

@@ -1,9 +1,13 @@
 //! Joins one workload's usage with its settings, from its objects where they are known and else from the series.
 
+use std::sync::Arc;
+
 use super::fold::{Folded, SeenPod};
-use super::objects::{Objects, ROLLOUT, SCALED_OBJECT};
+use super::manifest;
+use super::objects::Objects;
 use super::recorded::RecordedPods;
-use crate::commands::advise::advised::{Origins, ScaledObjectOrigin};
+use crate::commands::advise::advised::Origins;
+use crate::commands::advise::manifest::{HPA, Manifest, ROLLOUT, SCALED_OBJECT};
 use crate::commands::advise::sizing::spec::{PodSpec, SetBy};
 use crate::model::declared::Declared;
 use crate::model::history::grid::Grid;
@@ -31,6 +35,7 @@ pub struct Subject {
     pub folded: Folded,
     pub pod: PodSpec,
     pub origins: Origins,
+    pub is_opted_out: bool,
 }
 
 pub struct Sources<'a> {
@@ -45,40 +50,45 @@ impl Sources<'_> {
     /// None for a workload that is gone, or that no scrape ever caught.
     pub fn subject(&self, workload: Workload, folded: Folded) -> Option<Subject> {
         let newest = folded.newest_pod.as_ref();
-        let mut origins = Origins::default();
-        let declared = self.template(&workload, &mut origins);
-        origins.has_manifest = declared.is_some();
-        let mut pod = match declared {
+        let own = self
+            .objects
+            .workload(self.namespace, &workload.kind, &workload.name);
+        let template = self.objects.template_of(self.namespace, &workload);
+        let mut pod = match template {
             Some(_) if folded.containers.is_empty() => return None,
-            Some(declared) => self.with_injected(declared, newest),
+            Some(template) => self.with_injected(&template.declared, newest),
             None if self.is_gone(&workload, newest?) => return None,
             None => self.as_recorded(newest?),
         };
         self.name_vpa(&workload, &mut pod);
+        let opt_out = own.and_then(|own| own.own_bounds.as_ref().err());
+        if let Some(opt_out) = opt_out {
+            for container in &mut pod.containers {
+                container.set_by = Some(SetBy::Annotation(opt_out.clone()));
+            }
+        }
+        let template = match template {
+            Some(template) => Arc::clone(&template.manifest),
+            None => Arc::new(manifest::of_unread_workload(
+                self.namespace,
+                &workload,
+                &pod,
+            )),
+        };
+        let own_manager = own.and_then(|own| own.manifest.manager.clone());
+        let origins = Origins {
+            has_manifest: template.was_read,
+            managed_by: template.manager.clone().or(own_manager),
+            template,
+            autoscaler: None,
+        };
         Some(Subject {
             workload,
             folded,
             pod,
             origins,
+            is_opted_out: opt_out.is_some(),
         })
-    }
-
-    fn template(&self, workload: &Workload, origins: &mut Origins) -> Option<&Declared> {
-        let Workload { kind, name } = workload;
-        let declared = self.objects.workload(self.namespace, kind, name)?;
-        let Some(owner) = &declared.workload_ref else {
-            origins.rollout_spec = self
-                .objects
-                .custom_spec(self.namespace, kind, name)
-                .cloned();
-            return Some(declared).filter(|declared| !declared.containers.is_empty());
-        };
-        origins.template_owner = Some(Workload {
-            kind: owner.kind.clone(),
-            name: owner.name.clone(),
-        });
-        self.objects
-            .workload(self.namespace, &owner.kind, &owner.name)
     }
 
     fn is_gone(&self, workload: &Workload, newest: &SeenPod) -> bool {
@@ -136,11 +146,12 @@ impl Sources<'_> {
 }
 
 /// KEDA writes its HPA again, so the advice has to go to the ScaledObject.
-pub fn scaled_object(namespace: &str, hpa: &Hpa, objects: &Objects) -> Option<ScaledObjectOrigin> {
+pub fn autoscaler(namespace: &str, hpa: &Hpa, objects: &Objects) -> Arc<Manifest> {
     let by_name = hpa.name.strip_prefix(KEDA_PREFIX);
-    let name = hpa.scaled_object.as_deref().or(by_name)?;
-    Some(ScaledObjectOrigin {
-        name: name.to_owned(),
-        spec: objects.custom_spec(namespace, SCALED_OBJECT, name).cloned(),
-    })
+    let Some(name) = hpa.scaled_object.as_deref().or(by_name) else {
+        let read = objects.autoscaler(namespace, HPA, &hpa.name);
+        return read.unwrap_or_else(|| Arc::new(manifest::of_unread_hpa(namespace, hpa)));
+    };
+    let read = objects.autoscaler(namespace, SCALED_OBJECT, name);
+    read.unwrap_or_else(|| Arc::new(manifest::of_unread_scaled_object(namespace, name, hpa)))
 }

@@ -1,7 +1,9 @@
 //! Which workloads the user asked about.
 
+use super::objects::Objects;
 use crate::commands::advise::advised::Advised;
 use crate::commands::advise::error::AdviseError;
+use crate::model::selector::Selector;
 use crate::model::series::Window;
 use crate::model::workload::Workload;
 use crate::past::history::owners::{OwnedPod, Owners};
@@ -22,6 +24,8 @@ pub struct Wanted<'a> {
     pub namespace: Option<&'a str>,
     /// `NAME` or `KIND/NAME`. None for all.
     pub workload: Option<&'a str>,
+    pub selector: Option<&'a Selector>,
+    pub objects: &'a Objects,
 }
 
 /// A workload with all the pods that it ever had.
@@ -64,8 +68,20 @@ impl Wanted<'_> {
         })
     }
 
+    /// Only its object has a workload's labels.
+    fn has_labels(&self, namespace: &str, workload: &Workload) -> bool {
+        self.selector.is_none_or(|selector| {
+            let object = self
+                .objects
+                .workload(namespace, &workload.kind, &workload.name);
+            object.is_some_and(|object| selector.matches(&object.declared.metadata.labels))
+        })
+    }
+
     fn includes(&self, namespace: &str, workload: &Workload) -> bool {
-        if self.namespace.is_some_and(|wanted| wanted != namespace) {
+        if self.namespace.is_some_and(|wanted| wanted != namespace)
+            || !self.has_labels(namespace, workload)
+        {
             return false;
         }
         let Some(wanted) = self.workload else {

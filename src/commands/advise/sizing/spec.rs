@@ -1,6 +1,6 @@
 //! What sizing starts from, and what it gives.
 
-use super::bound::Bound;
+use super::bound::{Bound, OptOut};
 use crate::model::heap::Heap;
 use crate::model::pod::Role;
 use crate::model::program::Program;
@@ -30,6 +30,7 @@ pub enum SetBy {
     },
     /// A webhook that adds the container to each pod.
     Injector,
+    Annotation(OptOut),
 }
 
 #[derive(Clone, Debug, Default)]

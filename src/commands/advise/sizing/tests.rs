@@ -8,11 +8,8 @@ use super::pod;
 use super::spec::{ContainerSpec, PodSpec, Policy, Settings};
 use crate::model::heap::Heap;
 use crate::model::history::grid::Grid;
-use crate::model::neighbours::{Bounds, LimitRange};
 use crate::model::pod::Role;
 use crate::model::program::Program;
-use crate::model::quantity::Quantity;
-use crate::model::resources::Amounts;
 use crate::model::units::Bytes;
 
 const POLICY: Policy = Policy {
@@ -86,13 +83,6 @@ prop_compose! {
     }
 }
 
-fn memory(amount: Bytes) -> Amounts {
-    Amounts {
-        cpu: None,
-        memory: Some(Quantity::binary(amount.milli())),
-    }
-}
-
 proptest! {
     #![proptest_config(crate::seeded_properties())]
 
@@ -115,29 +105,6 @@ proptest! {
                 prop_assert!(settings.limit >= spec.settings.limit);
                 prop_assert_eq!(settings.limit.is_some(), spec.settings.limit.is_some());
             }
-        }
-    }
-
-    #[test]
-    fn advice_passes_admission_and_fits_a_node(
-        (pod, demands) in any_pod(),
-        max in mebibytes().prop_map(|amount| amount + Bytes::mib(64)),
-        node in mebibytes().prop_map(|amount| amount + Bytes::mib(8192)),
-    ) {
-        let min = Bytes::mib(64);
-        let ratio = Amounts { cpu: None, memory: "2".parse().ok() };
-        let container = Bounds { min: memory(min), max: memory(max), max_limit_request_ratio: ratio, ..Bounds::default() };
-        let range = LimitRange { container, ..LimitRange::default() };
-        let surroundings = Surroundings { limit_ranges: vec![range], largest_node: Some(node) };
-        let advised = size(&pod, &demands, &surroundings);
-        prop_assert!(pod.request_with(&advised) <= node);
-        for settings in advised {
-            let request = settings.request.unwrap();
-            prop_assert!(min <= request && request <= max);
-            if let Some(limit) = settings.limit {
-                prop_assert!(request <= limit && limit <= max && limit <= request + request);
-            }
-            prop_assert!(!pod.is_guaranteed || settings.request == settings.limit);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Why a figure isn't what its past calls for: something bounds it, or something else sets it.
 
 use super::figures::{amount, quantity};
-use crate::commands::advise::sizing::bound::Bound;
+use crate::commands::advise::sizing::bound::{ADVISE, Bound, MAX_REQUEST, MIN_REQUEST, OptOut};
 use crate::commands::advise::sizing::spec::{SetBy, Settings};
 use crate::commands::advise::workload::result::ContainerAdvice;
 use crate::model::units::Bytes;
@@ -12,11 +12,25 @@ pub fn bounded(by: &Bound, is_short: bool) -> String {
         Bound::LimitRange(name) => format!("the LimitRange {name}"),
         Bound::PodLevel => "the pod's own spec.resources".to_owned(),
         Bound::Node(size) => format!("the largest node ({})", bytes(*size)),
+        Bound::Annotation(name) => format!("the annotation {name}"),
+        Bound::SmallestNode(size) => {
+            return format!(
+                "It must also run on the smallest node ({}) and leave half of that to other pods, so its request \
+                 is less than it needs. Give the large nodes a DaemonSet of their own.",
+                bytes(*size)
+            );
+        }
+        Bound::Quota(name) => {
+            return format!(
+                "The ResourceQuota {name} has too little left for all its pods during a rollout, so the advice \
+                 is cut to fit. Raise the quota, or apply the namespace's cuts and ask again."
+            );
+        }
     };
     if is_short {
         return format!("It needs more than {bound} allows, so the advice is cut to fit.");
     }
-    format!("The advice is raised to what {bound} requires.")
+    format!("The advice is changed to what {bound} requires.")
 }
 
 /// `ours` is what would have been advised.
@@ -25,8 +39,14 @@ pub fn set_elsewhere(container: &ContainerAdvice, by: &SetBy, ours: Settings) ->
     let left = format!(
         "so it is left as it is. Its past calls for a request of {request} and a limit of {limit}."
     );
-    let SetBy::Vpa { name, min_allowed } = by else {
-        return format!("It is injected into the pods, and its injector sets its memory, {left}");
+    let (name, min_allowed) = match by {
+        SetBy::Vpa { name, min_allowed } => (name, min_allowed),
+        SetBy::Injector => {
+            return format!(
+                "It is injected into the pods, and its injector sets its memory, {left}"
+            );
+        }
+        SetBy::Annotation(opt_out) => return format!("{}, {left}", opted_out(opt_out)),
     };
     let owned = format!("The VerticalPodAutoscaler {name} owns its memory, {left}");
     match safe_minimum(container, ours) {
@@ -35,6 +55,21 @@ pub fn set_elsewhere(container: &ContainerAdvice, by: &SetBy, ours: Settings) ->
             quantity(least)
         ),
         _ => owned,
+    }
+}
+
+fn opted_out(opt_out: &OptOut) -> String {
+    match opt_out {
+        OptOut::Off => format!("The annotation {ADVISE} is off"),
+        OptOut::Unreadable { annotation, text } => {
+            let expected = if *annotation == ADVISE {
+                "on or off"
+            } else {
+                "an amount such as 512Mi"
+            };
+            format!("The annotation {annotation} is {text:?} and not {expected}")
+        }
+        OptOut::MinAboveMax => format!("The annotation {MIN_REQUEST} is above {MAX_REQUEST}"),
     }
 }
 

@@ -2,4 +2,5 @@
 
 mod bounds;
 pub mod figures;
+pub mod manager;
 pub mod reasons;

@@ -2,6 +2,7 @@
 
 use super::bounds::{bounded, set_elsewhere};
 use super::figures::{amount, quantity, target};
+use super::manager::managed;
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::sizing::spec::Reason;
 use crate::commands::advise::workload::result::{
@@ -23,7 +24,7 @@ pub fn reasons(advised: &Advised) -> Vec<String> {
         }
     }
     if let Some(hpa) = &advised.advice.hpa {
-        let subject = match &advised.origins.scaled_object {
+        let subject = match advised.origins.scaled_object() {
             Some(object) => format!("ScaledObject {}", object.name),
             None => format!("HPA {}", hpa.today.name),
         };
@@ -38,6 +39,7 @@ pub fn reasons(advised: &Advised) -> Vec<String> {
             ));
         }
     }
+    sentences.extend(advised.origins.managed_by.as_ref().map(managed));
     sentences
 }
 

@@ -25,7 +25,6 @@ pub fn advise(case: &Case<'_>) -> Advice {
         let spec = &case.pod.containers[index];
         containers.push(ContainerAdvice {
             name: spec.name.clone(),
-            role: spec.role,
             today: spec.settings,
             advised: sizing.settings,
             reasons: sizing.reasons,

@@ -5,7 +5,6 @@ use crate::commands::advise::sizing::spec::{Reason, Risk, Settings};
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::hpa::{Hpa, Metric, Source, Target};
-use crate::model::pod::Role;
 use crate::model::series::Window;
 use crate::model::units::Bytes;
 
@@ -26,7 +25,6 @@ pub struct Advice {
 #[derive(Clone, Debug)]
 pub struct ContainerAdvice {
     pub name: String,
-    pub role: Role,
     pub today: Settings,
     pub advised: Settings,
     pub reasons: Vec<Reason>,
