@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
 use super::oom::ContainerLifetime;
+use super::start::Start;
 use super::totals::Totals;
 use super::views::Views;
 use crate::model::units::Bytes;
@@ -20,6 +21,8 @@ pub struct ContainerReport {
     pub absence: Option<Absence>,
     #[serde(flatten)]
     pub lifetime: ContainerLifetime,
+    #[serde(skip)]
+    pub start: Option<Start>,
     #[serde(skip_deserializing)]
     pub views: Views,
 }

@@ -10,6 +10,7 @@ pub mod pod;
 pub mod provider;
 pub mod requests;
 pub mod room;
+pub mod start;
 pub mod thresholds;
 pub mod totals;
 pub mod views;

@@ -9,6 +9,7 @@ use super::eviction::{self, Standing};
 use super::figures::kubelet_wss;
 use super::oom::PodLifetime;
 use super::requests::{self, HpaRules};
+use super::start::Start;
 use super::totals::Totals;
 use crate::model::cgroup::GroupReading;
 use crate::model::meta::Labels;
@@ -102,9 +103,12 @@ impl PodReport {
     pub fn new(
         pod: &Pod,
         cgroup: PodCgroup,
-        containers: Vec<ContainerReport>,
+        mut containers: Vec<ContainerReport>,
         oom_kills: Option<u64>,
     ) -> Self {
+        for container in &mut containers {
+            container.start = Start::of(pod, &container.container);
+        }
         let request_bytes = if pod.is_finished() {
             None
         } else {

@@ -26,6 +26,10 @@ impl Workload {
         let parent = match owner.kind.as_str() {
             "ReplicaSet" => parent_of_replica_set(&owner.name, pod),
             "Job" => parent_of_job(&owner.name),
+            "ReplicationController" => {
+                let config = pod.labels.get("deploymentconfig");
+                config.map(|name| Self::named("DeploymentConfig", name))
+            }
             _ => None,
         };
         parent.unwrap_or_else(|| Self::named(&owner.kind, &owner.name))
@@ -81,6 +85,13 @@ mod tests {
                 "rollouts-pod-template-hash",
                 true,
                 "Rollout/web",
+            ),
+            (
+                "ReplicationController",
+                "8cc75-2",
+                "deploymentconfig",
+                true,
+                "DeploymentConfig/8cc75",
             ),
             (
                 "ReplicaSet",

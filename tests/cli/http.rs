@@ -305,5 +305,5 @@ fn each_group_of_metrics_can_be_left_out_and_takes_only_what_the_manual_says() {
         .samples
         .keys()
         .filter(|series| series.starts_with("memgap_container_") && series.contains("oom-once"));
-    assert!((10..=15).contains(&of_one.count()));
+    assert!((10..=16).contains(&of_one.count()));
 }

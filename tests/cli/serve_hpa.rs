@@ -203,3 +203,16 @@ fn with_no_right_and_no_status_nothing_is_exported_as_a_failure() {
         );
     }
 }
+
+#[test]
+fn the_series_have_what_a_history_takes_from_kube_state_metrics() {
+    let api = cluster();
+    let mut autoscaler = hpa("shop", "web");
+    autoscaler["status"] = json!({"currentReplicas": 5, "desiredReplicas": 4});
+    api.apply(autoscaler);
+    let exporter = serve(&api, "");
+    let status = ["current", "desired"]
+        .map(|name| value(&exporter, &format!("status_{name}_replicas"), &[]));
+    assert_eq!(status, [Some(5.0), Some(4.0)]);
+    assert_eq!(value(&exporter, "metric_cpu_request_cores", &[]), None);
+}

@@ -10,9 +10,11 @@ use crate::exporter::metrics::family::{Family, Label, Sink, counter, encode, gau
 use crate::exporter::metrics::health;
 use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::outcome::Hold;
-use crate::hpa::controller::replica_calculator::Proposal;
+use crate::hpa::controller::replica_calculator::{Proposal, Sums};
 use crate::hpa::explain::summary::{MetricSummary, Summary};
 use crate::model::hpa::{Current, Metric, PolicyUnit, Rules, Select, Target};
+use crate::model::resources::Resource;
+use crate::model::units::Milli;
 use crate::sources::kubernetes::watch::Health;
 
 #[rustfmt::skip]
@@ -29,6 +31,10 @@ pub const FAMILIES: &[Family<Summary>] = &[
         |summary, out| out.put(summary.decision.replicas.map(|replicas| replicas.lowest))),
     gauge("memgap_hpa_highest_desired_replicas", "The most that the controller's hidden history allows after the next sync.",
         |summary, out| out.put(summary.decision.replicas.map(|replicas| replicas.highest))),
+    gauge("memgap_hpa_status_current_replicas", "The replicas that the controller found at its last sync.",
+        |summary, out| out.put(summary.hpa.status.as_ref().and_then(|status| status.current_replicas))),
+    gauge("memgap_hpa_status_desired_replicas", "The replicas that the controller chose at its last sync.",
+        |summary, out| out.put(summary.hpa.status.as_ref().and_then(|status| status.desired_replicas))),
     gauge("memgap_hpa_status_outside_range", "Whether desiredReplicas in the HPA's status is outside that range.",
         |summary, out| out.put(summary.status_disagrees)),
     gauge("memgap_hpa_held", "Whether this reason keeps the replicas from following the metrics.",
@@ -51,6 +57,8 @@ pub const METRIC_FAMILIES: &[Family<Summary>] = &[
         |summary, out| each_metric(summary, out, |row| row.in_terms_of_target(row.proposal.ok()?.current))),
     gauge("memgap_hpa_metric_target", "The metric's target.",
         |summary, out| each_metric(summary, out, MetricRow::target)),
+    gauge("memgap_hpa_metric_cpu_request_cores", "For a utilization of CPU, the mean request of the pods that were measured.",
+        |summary, out| each_metric(summary, out, MetricRow::cpu_request)),
     gauge("memgap_hpa_metric_proposed_replicas", "The replicas that this metric asks for, before any limit.",
         |summary, out| each_metric(summary, out, |row| Some(row.proposal.ok()?.replicas.max(0).into()))),
     gauge("memgap_hpa_metric_scale_in_threshold", "The highest value at which this metric asks for fewer replicas.",
@@ -210,6 +218,12 @@ impl MetricRow<'_> {
             Target::Utilization(percent) => f64::from(percent) / 100.0,
             Target::AverageValue(amount) | Target::Value(amount) => amount.units(),
         })
+    }
+
+    fn cpu_request(self) -> Option<f64> {
+        let Sums { pods, request, .. } = self.proposal.ok()?.calculator.measured;
+        let is_of_cpu = self.metric.source.resource() == Some(Resource::Cpu);
+        (is_of_cpu && request > Milli::ZERO).then(|| request.units() / pods as f64)
     }
 
     /// Absent where neither memgap nor the HPA's status can tell.

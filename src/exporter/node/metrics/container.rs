@@ -53,6 +53,12 @@ const CORE: Families = &[
     }),
     gauge("memgap_container_unreclaimable_bytes", "Memory that only swap or an OOM kill can free.",
         |c, out| out.put(read(c, |memory| memory.unreclaimable_bytes))),
+    gauge("memgap_container_start_timestamp_seconds", "When the container last started.", |c, out| {
+        c.start.iter().try_for_each(|start| {
+            let labels = [("role", start.role), ("pod_state", start.pod_state), ("revision", &*start.revision)];
+            out.put_with(&labels, Some(start.time.as_second()))
+        })
+    }),
     gauge("memgap_container_last_oom_timestamp_seconds", "When the container last ended as OOMKilled, by the pod's status.",
         |c, out| out.put(c.last_oom_timestamp_seconds)),
 ];
