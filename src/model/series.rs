@@ -36,6 +36,29 @@ impl Window {
         }
     }
 
+    pub fn instant(time: Timestamp) -> Self {
+        Self {
+            start: time,
+            end: time,
+        }
+    }
+
+    pub fn reaching_back(self, by: Duration) -> Self {
+        Self::from_millis(self.start_millis() - millis(by), self.end_millis())
+    }
+
+    pub fn reaching_on(self, by: Duration) -> Self {
+        Self::from_millis(self.start_millis(), self.end_millis() + millis(by))
+    }
+
+    /// The shortest that holds both.
+    pub fn joined(self, other: Self) -> Self {
+        Self {
+            start: self.start.min(other.start),
+            end: self.end.max(other.end),
+        }
+    }
+
     pub fn start_millis(self) -> i64 {
         self.start.as_millisecond()
     }
@@ -84,6 +107,14 @@ impl Series {
             .partition_point(|sample| sample.millis <= millis);
         let sample = self.samples[..after].last()?;
         (millis - sample.millis <= max_age_millis).then_some(sample.value)
+    }
+
+    /// Some stores give a sample twice, or out of order. Either would make the scrapes look closer than they are.
+    pub fn put_in_order(&mut self) {
+        if !self.samples.is_sorted_by(|a, b| a.millis < b.millis) {
+            self.samples.sort_by_key(|sample| sample.millis);
+            self.samples.dedup_by_key(|sample| sample.millis);
+        }
     }
 
     /// The median time between samples, which gaps don't move.

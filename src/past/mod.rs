@@ -1,4 +1,19 @@
 //! A store's series become workloads' pasts.
+//!
+//! `facts` names the series, `reader` asks for them, and `pod` makes sense of a pod's. `owners`, `ends` and `coverage`
+//! each answer one question for all commands. `history` puts the past on a grid, and `moment` rebuilds one instant.
 
+pub mod coverage;
+pub mod demo;
+pub mod ends;
+mod fact;
+#[rustfmt::skip]
+pub mod facts;
 pub mod history;
 pub mod moment;
+pub mod owners;
+pub mod pod;
+pub mod reader;
+mod scrapes;
+pub mod stretch;
+pub mod table;

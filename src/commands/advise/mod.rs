@@ -25,7 +25,7 @@ use crate::inputs::flags::controller::Controller;
 use crate::inputs::flags::prometheus::{PrometheusFlags, WindowFlags};
 use crate::inputs::flags::scope::Scope;
 use crate::model::selector::Selector;
-use crate::past::history::demo::Demo;
+use crate::past::demo::{self, Demo};
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
@@ -37,10 +37,10 @@ use output::csv::{self as table};
 use output::json::{self as json};
 use output::page::{self as page};
 use output::terminal::{self as terminal};
+use read::live;
 use read::namespace::Rules;
 use read::objects::Objects;
 use read::wanted::Wanted;
-use read::{demo, live};
 use sizing::spec::Policy;
 use words::reasons::{no_cluster, unread_list};
 
@@ -103,7 +103,7 @@ struct Inputs {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (report, warnings) = if args.demo {
-        (args.of_demo()?, Vec::new())
+        (args.of_demo().await?, Vec::new())
     } else {
         args.of_store().await?
     };
@@ -115,8 +115,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    fn of_demo(&self) -> Result<Report> {
+    async fn of_demo(&self) -> Result<Report> {
         let demo = Demo::unpack()?;
+        if self
+            .scope
+            .namespace(None)
+            .is_some_and(|name| name != demo::NAMESPACE)
+        {
+            return Ok(Report::new(demo.window, self.policy(), Vec::new()));
+        }
         let mut documents = Documents::parse("demo", demo.objects.as_bytes())?;
         if !self.files.is_empty() {
             documents = documents.and(Documents::read(&self.files)?);
@@ -126,12 +133,8 @@ impl Args {
             policy: self.policy(),
             flags: &self.controller.flags(None),
         };
-        Ok(demo::advise(
-            &demo,
-            &self.wanted(None, rules.objects)?,
-            demo.window,
-            rules,
-        )?)
+        let wanted = self.wanted(None, rules.objects)?;
+        Ok(live::advise(&demo.store, &wanted, demo.window, rules).await?)
     }
 
     /// Returns the warnings too.
@@ -153,8 +156,13 @@ impl Args {
             policy: self.policy(),
             flags: &self.controller.flags(version(api.as_ref()).await),
         };
-        let report =
-            live::advise(&store, &self.wanted(api.as_ref(), &objects)?, window, rules).await?;
+        let report = live::advise(
+            &*store,
+            &self.wanted(api.as_ref(), &objects)?,
+            window,
+            rules,
+        )
+        .await?;
         warnings.extend(store.notices().iter().map(ToString::to_string));
         Ok((report, warnings))
     }

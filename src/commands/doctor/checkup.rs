@@ -5,10 +5,13 @@ use serde::de::IgnoredAny;
 
 use crate::memory::node::NodeReport;
 use crate::model::node::Node;
+use crate::model::series::Window;
 use crate::sources::exporters::error::Silent;
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
 use crate::sources::kubernetes::watch;
-use crate::sources::prometheus::{Prometheus, PrometheusError};
+use crate::sources::prometheus::{
+    Aggregate, PrometheusError, Query as StoreQuery, Sampling, Store,
+};
 
 /// What a user's commands list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,9 +97,10 @@ impl Scraped {
         }
     }
 
-    pub async fn is_in(self, store: &Prometheus, at: Timestamp) -> Result<bool, PrometheusError> {
-        let expression = format!("count({})", store.matcher(self.metric()));
-        Ok(!store.instant(&expression, at).await?.is_empty())
+    pub async fn is_in(self, store: &dyn Store, at: Timestamp) -> Result<bool, PrometheusError> {
+        let query = StoreQuery::new([store.matcher(self.metric())], Sampling::Newest);
+        let count = query.by(Aggregate::Count, &[]);
+        Ok(!store.read(&count, Window::instant(at)).await?.is_empty())
     }
 }
 

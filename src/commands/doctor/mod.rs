@@ -116,7 +116,7 @@ impl Args {
         let store = self.prometheus.find(api).await?;
         let mut checks = Vec::new();
         for scraped in Scraped::ALL {
-            let is_there = scraped.is_in(&store, Timestamp::now()).await?;
+            let is_there = scraped.is_in(&*store, Timestamp::now()).await?;
             checks.push(cluster::series(store.origin(), scraped, is_there));
         }
         Ok(checks)

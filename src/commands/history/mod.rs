@@ -23,22 +23,23 @@ use crate::inputs::flags::controller::Controller;
 use crate::inputs::flags::prometheus::{PrometheusFlags, WindowFlags};
 use crate::inputs::flags::scope::Scope;
 use crate::inputs::what_if::OtherSettings;
-use crate::model::history::History;
 use crate::model::hpa::Hpa;
 use crate::model::quantity::Quantity;
 use crate::model::series::Window;
+use crate::past::demo::Demo;
+use crate::past::facts;
 use crate::past::history;
-use crate::past::history::demo::Demo;
-use crate::past::history::fetch::Resolution;
 use crate::past::history::listing::{self, Listed};
 use crate::past::history::objects;
-use crate::past::history::owners::Owners;
+use crate::past::history::resolution::Resolution;
+use crate::past::owners::Owners;
+use crate::past::reader::Reader;
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::autoscalers::gathered::Subject;
 use crate::sources::files::{self, Documents};
 use crate::sources::kubernetes::api::Api;
-use crate::sources::prometheus::Prometheus;
+use crate::sources::prometheus::Store;
 use error::HistoryError;
 use json::{Document, Entry};
 use page::Page;
@@ -99,14 +100,9 @@ enum Format {
     Html,
 }
 
-enum Store {
-    Demo(Demo),
-    Prometheus(Box<Prometheus>),
-}
-
 /// All that is known before the series are read.
 struct Input {
-    store: Store,
+    store: Box<dyn Store>,
     window: Window,
     hpas: Vec<Listed>,
     /// One for each of `hpas`.
@@ -134,7 +130,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                 stories: told.iter().map(|(_, narrative)| narrative).collect(),
                 ranking: ranking::table(told.iter().map(|(row, _)| row)),
                 warnings: &input.warnings,
-                origin: &input.store.name(),
+                origin: &input.store.origin().to_string(),
             };
             writeln!(io::stdout().lock(), "{}", page.render()?)?;
         }
@@ -193,22 +189,20 @@ impl Args {
         let api = self.connect(&mut warnings).await?;
         let namespace = self.scope.namespace(api.as_ref());
 
-        let (store, window, mut hpas, mut objects) = if self.demo {
+        let (store, window, mut objects) = if self.demo {
             let demo = Demo::unpack()?;
             let objects =
                 objects::hpas_in_files(&Documents::parse("the demo", demo.objects.as_bytes())?)?;
-            let (window, hpas) = (demo.window, demo.list());
-            (Store::Demo(demo), window, hpas, objects)
+            (Box::new(demo.store) as Box<dyn Store>, demo.window, objects)
         } else {
             let asked = self.window.window(DEFAULT_WINDOW)?;
             let objects = objects::hpas_in_files(&given)?;
             let store = self.prometheus.find(api.as_ref()).await?;
-            let window = store
-                .coverage(&listing::any_hpa(&store, None), asked)
-                .await?;
-            let hpas = listing::list(&store, namespace, window).await?;
-            (Store::Prometheus(Box::new(store)), window, hpas, objects)
+            let any_hpa = Reader::new(&*store, None).usual(facts::HPA_MAX);
+            let window = store.coverage(&any_hpa, asked).await?;
+            (store, window, objects)
         };
+        let mut hpas = listing::list(Reader::new(&*store, namespace), window).await?;
         self.choose(&mut hpas, namespace)?;
 
         let mut version = None;
@@ -309,15 +303,11 @@ impl Input {
         let mut ranked = Vec::new();
         let mut alternatives = self.alternatives.iter();
         for namespace in self.hpas.chunk_by(|a, b| a.namespace == b.namespace) {
-            let owners = self
-                .store
-                .owners(&namespace[0].namespace, self.window)
-                .await?;
+            let reader = Reader::new(&*self.store, Some(&namespace[0].namespace));
+            let owners = Owners::load(reader, self.window).await?;
             for batch in namespace.chunks(HPAS_AT_ONCE) {
-                let histories = self
-                    .store
-                    .load(&owners, batch, self.window, resolution)
-                    .await?;
+                let histories =
+                    history::load(&*self.store, &owners, batch, self.window, resolution).await?;
                 for (history, alternative) in histories.into_iter().zip(alternatives.by_ref()) {
                     let report = Report::new(history, alternative, &self.flags);
                     match &report.what_if {
@@ -331,42 +321,9 @@ impl Input {
                 }
             }
         }
-        if let Store::Prometheus(store) = &self.store {
-            self.warnings
-                .extend(store.notices().iter().map(ToString::to_string));
-        }
+        self.warnings
+            .extend(self.store.notices().iter().map(ToString::to_string));
         ranked.sort_by_key(|(rank, _)| *rank);
         Ok(ranked.into_iter().map(|(_, kept)| kept).collect())
-    }
-}
-
-impl Store {
-    async fn owners(&self, namespace: &str, window: Window) -> Result<Owners> {
-        match self {
-            Self::Demo(demo) => Ok(demo.owners()),
-            Self::Prometheus(store) => Ok(Owners::load(store, Some(namespace), window).await?),
-        }
-    }
-
-    async fn load(
-        &self,
-        owners: &Owners,
-        hpas: &[Listed],
-        window: Window,
-        resolution: Resolution,
-    ) -> Result<Vec<History>> {
-        match self {
-            Self::Demo(demo) => Ok(demo.load(hpas, window)),
-            Self::Prometheus(store) => {
-                Ok(history::load(store, owners, hpas, window, resolution).await?)
-            }
-        }
-    }
-
-    fn name(&self) -> String {
-        match self {
-            Self::Demo(_) => notes::DEMO_ORIGIN.to_owned(),
-            Self::Prometheus(store) => store.origin().to_string(),
-        }
     }
 }

@@ -13,7 +13,7 @@ use crate::model::series::{Window, millis, timestamp};
 use crate::report::print::complain;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::prometheus::{
-    Access, Endpoint, Header, LabelFilter, Prometheus, PrometheusError, discover,
+    Access, Endpoint, Header, LabelFilter, Prometheus, PrometheusError, Recording, Store, discover,
 };
 
 const URL_VARIABLE: &str = "MEMGAP_PROMETHEUS";
@@ -73,12 +73,12 @@ impl PrometheusFlags {
     }
 
     /// For the commands that read Prometheus only when told to.
-    pub fn named(&self) -> Result<Option<Prometheus>> {
+    pub fn named(&self) -> Result<Option<Box<dyn Store>>> {
         self.url.as_deref().map(|url| self.open(url)).transpose()
     }
 
     /// The one that is named, or in the environment, or in the cluster. Says which it took.
-    pub async fn find(&self, api: Option<&Api>) -> Result<Prometheus> {
+    pub async fn find(&self, api: Option<&Api>) -> Result<Box<dyn Store>> {
         if let Some(store) = self.named()? {
             return Ok(store);
         }
@@ -87,7 +87,7 @@ impl PrometheusFlags {
             None => {
                 let api = api.ok_or(PrometheusError::NoCluster)?;
                 let store = discover(api, &self.access()?, &self.filters()).await?;
-                (store, "through the API server")
+                (Box::new(store) as Box<dyn Store>, "through the API server")
             }
         };
         let origin = store.origin();
@@ -95,9 +95,12 @@ impl PrometheusFlags {
         Ok(store)
     }
 
-    fn open(&self, url: &str) -> Result<Prometheus> {
+    fn open(&self, url: &str) -> Result<Box<dyn Store>> {
+        if let Some(path) = url.strip_prefix("file:") {
+            return Ok(Box::new(Recording::open(path.as_ref(), &self.filters())?));
+        }
         let endpoint = Endpoint::at_url(url, &self.access()?)?;
-        Ok(Prometheus::new(endpoint, &self.filters()))
+        Ok(Box::new(Prometheus::new(endpoint, &self.filters())))
     }
 
     fn access(&self) -> Result<Access, WrongUsage> {

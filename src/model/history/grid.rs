@@ -57,6 +57,12 @@ impl Grid {
         (steps.max(0) as usize).min(self.len - 1)
     }
 
+    /// The frame that ends the step in which a moment lies.
+    pub fn step_of(self, millis: i64) -> usize {
+        let elapsed = (millis - self.start_second * 1000).max(0) as usize;
+        elapsed.div_ceil(self.step_seconds as usize * 1000)
+    }
+
     /// Where a moment lies, in frames and a fraction of one.
     pub fn position(self, second: i64) -> f64 {
         (second - self.start_second) as f64 / self.step_seconds as f64

@@ -49,7 +49,7 @@ pub struct ContainerHistory {
     pub parts: Vec<(String, Track)>,
     /// The highest in any pod, between frames too.
     pub peak_working_set: Track,
-    /// The same for what only an OOM kill can free. Without memgap's series it is the RSS.
+    /// The same for what only an OOM kill can free. Without memgap's series it is a lower bound.
     pub peak_unreclaimable: Track,
     /// The means over the pods that have one, which differ during a rollout.
     pub cpu_request: Track,

@@ -1,9 +1,9 @@
 //! An HPA's `behavior` over time, from the series of `serve-hpa`.
 
-use super::fetch::Recorded;
-use super::metrics;
 use crate::model::hpa::{Behavior, Policy, PolicyUnit, Rules, Select};
 use crate::model::series::Series;
+use crate::past::facts;
+use crate::past::table::Row;
 
 /// What was in force from a time on.
 pub struct Period {
@@ -12,16 +12,16 @@ pub struct Period {
 }
 
 /// Oldest first. Empty if the store lacks the series.
-pub fn periods(hpa: &str, recorded: &Recorded) -> Vec<Period> {
-    let sets = recorded.of(metrics::BEHAVIOR_SET, hpa).iter();
+pub fn periods(hpa: &Row) -> Vec<Period> {
+    let sets = hpa.of(facts::OWN_BEHAVIOR_SET).iter();
     let mut moments: Vec<_> = sets.flat_map(|series| &series.samples).collect();
     moments.sort_by_key(|sample| sample.millis);
 
     let mut periods: Vec<Period> = Vec::new();
     for moment in moments {
         let behavior = (moment.value > 0.0).then(|| Behavior {
-            up: rules(hpa, recorded, "up", moment.millis),
-            down: rules(hpa, recorded, "down", moment.millis),
+            up: rules(hpa, "up", moment.millis),
+            down: rules(hpa, "down", moment.millis),
         });
         if periods.last().is_none_or(|last| last.behavior != behavior) {
             periods.push(Period {
@@ -33,13 +33,13 @@ pub fn periods(hpa: &str, recorded: &Recorded) -> Vec<Period> {
     periods
 }
 
-fn rules(hpa: &str, recorded: &Recorded, direction: &str, millis: i64) -> Rules {
-    let values = |metric| {
-        let all = recorded.of(metric, hpa).iter();
+fn rules(hpa: &Row, direction: &str, millis: i64) -> Rules {
+    let values = |fact| {
+        let all = hpa.of(fact).iter();
         all.filter(move |series| series.label("direction") == direction)
             .filter_map(move |series| Some((series, series.at(millis, 0)?)))
     };
-    let mut policies: Vec<(&Series, f64)> = values(metrics::BEHAVIOR_POLICY).collect();
+    let mut policies: Vec<(&Series, f64)> = values(facts::OWN_BEHAVIOR_POLICY).collect();
     policies.sort_by_key(|(series, _)| series.label("policy_index"));
     policies.dedup_by_key(|(series, _)| series.label("policy_index"));
     let select = match policies
@@ -50,8 +50,8 @@ fn rules(hpa: &str, recorded: &Recorded, direction: &str, millis: i64) -> Rules 
         Some("Disabled") => Select::Disabled,
         _ => Select::Max,
     };
-    let window = values(metrics::BEHAVIOR_WINDOW).next();
-    let tolerance = values(metrics::BEHAVIOR_TOLERANCE).next();
+    let window = values(facts::OWN_BEHAVIOR_WINDOW).next();
+    let tolerance = values(facts::OWN_BEHAVIOR_TOLERANCE).next();
     Rules {
         window_seconds: window.map(|(_, seconds)| (seconds as i32).into()),
         select,

@@ -2,33 +2,28 @@
 
 use jiff::Timestamp;
 
-use super::fetch::Recorded;
 use super::listing::Listed;
-use super::metrics;
 use super::resample::Resampler;
 use crate::model::history::Count;
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::series::{Sample, Series, timestamp};
+use crate::past::facts;
+use crate::past::table::Table;
 
 /// The counts from the grid's start to `until`, after the last one before it, and the replicas at each frame.
-pub fn counts(
-    hpa: &Listed,
-    recorded: &Recorded,
-    grid: Grid,
-    until: Timestamp,
-) -> (Vec<Count>, Track) {
-    let of_hpa = |metric| recorded.of(metric, &hpa.name);
-    let status = Resampler::like(of_hpa(metrics::HPA_DESIRED), grid);
-    let found = status.merged(of_hpa(metrics::HPA_CURRENT));
-    let desired = status.merged(of_hpa(metrics::HPA_DESIRED));
+pub fn counts(hpa: &Listed, table: &Table, grid: Grid, until: Timestamp) -> (Vec<Count>, Track) {
+    let of_hpa = |fact| table.row(&hpa.namespace, &hpa.name).of(fact);
+    let status = Resampler::like(of_hpa(facts::HPA_DESIRED), grid);
+    let found = status.scrapes.merged(of_hpa(facts::HPA_CURRENT));
+    let desired = status.scrapes.merged(of_hpa(facts::HPA_DESIRED));
 
-    let of_target = spec_replicas(hpa, recorded);
+    let of_target = spec_replicas(hpa, table);
     let (resampler, replicas) = if of_target.is_empty() {
         (status, replicas_by_status(&found, &desired, status))
     } else {
         let resampler = Resampler::like(of_target, grid);
-        (resampler, resampler.merged(of_target))
+        (resampler, resampler.scrapes.merged(of_target))
     };
 
     let window = grid.second(0) * 1000..(until.as_second() + 1) * 1000;
@@ -57,10 +52,10 @@ pub fn counts(
     (counts, resampler.nearest([&series]))
 }
 
-fn spec_replicas<'a>(hpa: &Listed, recorded: &'a Recorded) -> &'a [Series] {
-    let mut kinds = metrics::SPEC_REPLICAS.into_iter();
-    match kinds.find(|(kind, ..)| *kind == hpa.target.kind) {
-        Some((_, metric, _)) => recorded.of(metric, &hpa.target.name),
+fn spec_replicas<'a>(hpa: &Listed, table: &'a Table) -> &'a [Series] {
+    let mut kinds = facts::SPEC_REPLICAS.into_iter();
+    match kinds.find(|(kind, _)| *kind == hpa.target.kind) {
+        Some((_, fact)) => table.row(&hpa.namespace, &hpa.target.name).of(fact),
         None => &[],
     }
 }
@@ -78,5 +73,6 @@ fn replicas_by_status(found: &[Sample], desired: &[Sample], status: Resampler) -
 fn at_or_after(samples: &[Sample], at: Sample, resampler: Resampler) -> Option<i32> {
     let index = samples.partition_point(|sample| sample.millis < at.millis);
     let sample = samples.get(index)?;
-    (sample.millis - at.millis < resampler.interval_millis * 9 / 10).then_some(sample.value as i32)
+    (sample.millis - at.millis < resampler.scrapes.interval_millis * 9 / 10)
+        .then_some(sample.value as i32)
 }

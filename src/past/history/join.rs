@@ -1,34 +1,34 @@
 //! Puts one HPA's series together on a grid.
 
-use jiff::Timestamp;
-
 use super::counts::counts;
-use super::fetch::Recorded;
 use super::listing::Listed;
-use super::metrics;
-use super::owners::Owners;
 use super::pods::Pods;
 use super::resample::Resampler;
+use super::resolution::Resolution;
 use super::rollouts::rollouts;
 use super::specs::{Specs, reported};
 use crate::model::history::grid::Grid;
 use crate::model::history::pods::{PodHistory, PodState};
 use crate::model::history::{Frame, History};
+use crate::model::series::Window;
+use crate::past::facts;
+use crate::past::owners::OwnedPod;
+use crate::past::table::Table;
 
-/// `until` is the end of the window, which can lie up to a step after the grid's last frame.
 pub fn join(
     hpa: &Listed,
-    owners: &Owners,
-    recorded: &Recorded,
-    grid: Grid,
-    until: Timestamp,
+    owned: &[OwnedPod],
+    table: &Table,
+    window: Window,
+    resolution: Resolution,
 ) -> History {
-    let of_hpa = |metric| recorded.of(metric, &hpa.name);
-    let resampler = Resampler::like(of_hpa(metrics::HPA_MAX), grid);
-    let specs = Specs::new(hpa, recorded, resampler);
-    let lacks_metrics = resampler.nearest(of_hpa(metrics::HPA_CONDITION));
-    let found = resampler.nearest(of_hpa(metrics::HPA_CURRENT));
-    let (counts, replicas) = counts(hpa, recorded, grid, until);
+    let grid = resolution.grid(window);
+    let row = table.row(&hpa.namespace, &hpa.name);
+    let resampler = Resampler::like(row.of(facts::HPA_MAX), grid);
+    let specs = Specs::new(hpa, row, resampler);
+    let lacks_metrics = resampler.nearest(row.of(facts::HPA_INACTIVE));
+    let found = resampler.nearest(row.of(facts::HPA_CURRENT));
+    let (counts, replicas) = counts(hpa, table, grid, window.end);
     let mut frames = Vec::with_capacity(grid.len());
     for (frame, spec) in specs.at_each_frame().into_iter().enumerate() {
         let replicas = replicas.get(frame).map(|replicas| replicas as i32);
@@ -42,22 +42,23 @@ pub fn join(
         });
     }
 
-    let owned = owners.pods_of(&hpa.namespace, &hpa.target.kind, &hpa.target.name);
-    let reader = Pods::new(recorded, owned, grid);
+    let rows = owned.iter().map(|pod| table.row(&hpa.namespace, &pod.name));
+    let reader = Pods::new(rows.collect(), grid, resolution);
     let (pods, containers) = reader.read();
-    let rollouts = rollouts(&hpa.target, recorded, owned, &pods, grid);
+    let target = table.row(&hpa.namespace, &hpa.target.name);
+    let rollouts = rollouts(&hpa.target.kind, target, owned, &pods, grid);
     count_pods(&mut frames, &pods, &rollouts, grid);
     History {
         namespace: hpa.namespace.clone(),
         name: hpa.name.clone(),
         target: hpa.target.clone(),
         grid,
-        sample_seconds: (reader.usage.interval_millis + 500) / 1000,
+        sample_seconds: (reader.usage.scrapes.interval_millis + 500) / 1000,
         frames,
         counts,
         containers,
         pods,
-        reported: reported(hpa, recorded, &specs),
+        reported: reported(row, &specs),
         behavior_origin: specs.behavior_origin(),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::metrics;
-use super::owners::ever_seen;
 use crate::model::hpa::{Hpa, Reference};
 use crate::model::series::{Series, Window};
-use crate::sources::prometheus::{Matcher, Prometheus, PrometheusError};
+use crate::past::facts;
+use crate::past::reader::{Plan, Reader};
+use crate::sources::prometheus::PrometheusError;
 
 #[derive(Clone, Debug)]
 pub struct Listed {
@@ -34,33 +34,19 @@ impl Listed {
     }
 }
 
-/// The series that every HPA has, for asking how much of a window a store covers.
-pub fn any_hpa(store: &Prometheus, namespace: Option<&str>) -> Matcher {
-    store.matcher(metrics::HPA_MAX).in_namespace(namespace)
-}
-
 /// By namespace and name, with no objects yet.
-pub async fn list(
-    store: &Prometheus,
-    namespace: Option<&str>,
-    window: Window,
-) -> Result<Vec<Listed>, PrometheusError> {
-    let name = metrics::HPA_LABEL;
-    let target = format!("{name},scaletargetref_kind,scaletargetref_name");
+pub async fn list(reader: Reader<'_>, window: Window) -> Result<Vec<Listed>, PrometheusError> {
+    let target = &["scaletargetref_kind", "scaletargetref_name"];
     let (hpas, infos) = tokio::try_join!(
-        ever_seen(store, metrics::HPA_MAX, name.to_owned(), namespace, window),
-        ever_seen(store, metrics::HPA_INFO, target, namespace, window),
+        reader.read(facts::HPA_MAX, Plan::ever(&[], window)),
+        reader.read(facts::HPA_INFO, Plan::ever(target, window)),
     )?;
-    Ok(from_series(&hpas, &infos))
-}
-
-pub fn from_series(hpas: &[Series], infos: &[Series]) -> Vec<Listed> {
     // An HPA that was pointed at another target is told with its last one.
     let mut infos: Vec<&Series> = infos.iter().collect();
     infos.sort_by_key(|info| info.samples.last().map(|sample| sample.millis));
     let mut listed = BTreeMap::new();
     for series in hpas.iter().chain(infos) {
-        let (namespace, name) = (series.label("namespace"), series.label(metrics::HPA_LABEL));
+        let (namespace, name) = (series.label("namespace"), series.label(facts::HPA_LABEL));
         let target = Reference {
             api_version: String::new(),
             kind: series.label("scaletargetref_kind").to_owned(),
@@ -74,7 +60,7 @@ pub fn from_series(hpas: &[Series], infos: &[Series]) -> Vec<Listed> {
         };
         listed.insert((namespace, name), hpa);
     }
-    listed.into_values().collect()
+    Ok(listed.into_values().collect())
 }
 
 impl Listed {

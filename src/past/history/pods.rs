@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fetch::Recorded;
-use super::metrics;
-use super::owners::OwnedPod;
 use super::resample::Resampler;
+use super::resolution::Resolution;
 use crate::model::history::grid::Grid;
 use crate::model::history::pods::{CACHE, ContainerHistory, PodHistory, PodState, RSS, Usage};
 use crate::model::history::track::{Means, Track};
 use crate::model::series::Series;
+use crate::past::facts::{self, Fact};
+use crate::past::pod::{self, ContainerPast, Memory};
+use crate::past::table::Row;
 
 /// Reads the pods of one workload.
 pub struct Pods<'a> {
-    recorded: &'a Recorded,
-    owned: &'a [OwnedPod],
+    rows: Vec<&'a Row>,
+    resolution: Resolution,
     state: Resampler,
     pub usage: Resampler,
     slow: Resampler,
@@ -34,76 +35,52 @@ struct Sums {
     memory_limit: Means,
 }
 
-/// One container of one pod.
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    pod: &'a str,
-    container: &'a str,
-}
-
 impl<'a> Pods<'a> {
-    pub fn new(recorded: &'a Recorded, owned: &'a [OwnedPod], grid: Grid) -> Self {
-        let like = |metric| {
-            let all = owned.iter().flat_map(|pod| recorded.of(metric, &pod.name));
-            Resampler::like(all, grid)
-        };
+    pub fn new(rows: Vec<&'a Row>, grid: Grid, resolution: Resolution) -> Self {
+        let like = |fact| Resampler::like(rows.iter().flat_map(|row| row.of(fact)), grid);
         Self {
-            recorded,
-            owned,
-            state: like(metrics::POD_READY),
-            usage: like(metrics::WORKING_SET),
-            slow: like(metrics::REQUESTS),
+            state: like(facts::READY),
+            usage: like(facts::WORKING_SET),
+            slow: like(facts::REQUEST),
+            rows,
+            resolution,
         }
     }
 
-    /// The pods are in the order of `owned`.
+    /// The pods are in the order of their rows.
     pub fn read(&self) -> (Vec<PodHistory>, Vec<ContainerHistory>) {
-        let mut pods: Vec<PodHistory> = Vec::new();
-        for pod in self.owned {
-            pods.push(self.life(&pod.name));
-        }
+        let mut pods: Vec<PodHistory> = self.rows.iter().map(|row| self.life(row)).collect();
         let mut containers = Vec::new();
-        for container in self.lasting_containers() {
+        for name in self.lasting_containers() {
             let mut sums = Sums::default();
-            for (pod, owned) in pods.iter_mut().zip(self.owned) {
-                let member = Member {
-                    pod: &owned.name,
-                    container,
-                };
+            for (pod, row) in pods.iter_mut().zip(&self.rows) {
+                let member = ContainerPast { name, pod: row };
                 let usage = self.usage_of(member, pod);
                 self.add_usage(&mut sums, member, pod, &usage);
                 self.add_peaks(&mut sums, member, &usage);
                 self.add_resources(&mut sums, member, pod);
                 pod.usage.push(usage);
             }
-            containers.push(sums.into_history(container));
+            containers.push(sums.into_history(name));
         }
         (pods, containers)
     }
 
     /// All but the init containers that finish before the others start.
     fn lasting_containers(&self) -> BTreeSet<&'a str> {
-        let of_all = |metric| {
-            let pods = self.owned.iter();
-            pods.flat_map(move |pod| self.recorded.of(metric, &pod.name))
-        };
-        let mut names = BTreeSet::new();
-        for series in of_all(metrics::WORKING_SET).chain(of_all(metrics::REQUESTS)) {
-            names.insert(series.label("container"));
-        }
-        for init in of_all(metrics::INIT_INFO) {
-            if init.label("restart_policy") != "Always" {
-                names.remove(init.label("container"));
-            }
+        let all = self.rows.iter().flat_map(|row| pod::containers(row));
+        let (lasting, others): (Vec<_>, Vec<_>) = all.partition(|each| each.role().is_lasting());
+        let mut names: BTreeSet<&str> = lasting.iter().map(|each| each.name).collect();
+        for init in others {
+            names.remove(init.name);
         }
         names
     }
 
-    fn life(&self, pod: &str) -> PodHistory {
-        let of_pod = |metric| self.recorded.of(metric, pod);
+    fn life(&self, pod: &Row) -> PodHistory {
         let in_phase = |phases: &[&str]| {
             let mut track = Track::default();
-            for series in of_pod(metrics::POD_PHASE) {
+            for series in pod.of(facts::NOT_RUNNING) {
                 if phases.contains(&series.label("phase")) {
                     for (frame, value) in self.state.nearest([series]).iter() {
                         track.raise(frame, value);
@@ -113,8 +90,8 @@ impl<'a> Pods<'a> {
             track
         };
         let (pending, finished) = (in_phase(&["Pending"]), in_phase(&["Succeeded", "Failed"]));
-        let ready = self.state.nearest(of_pod(metrics::POD_READY));
-        let deleted = self.state.nearest(of_pod(metrics::POD_DELETED));
+        let ready = self.state.nearest(pod.of(facts::READY));
+        let deleted = self.state.nearest(pod.of(facts::POD_DELETED));
 
         // A pod has no Ready condition until it has a node.
         let spans = [ready.frames(), pending.frames()];
@@ -138,9 +115,9 @@ impl<'a> Pods<'a> {
     }
 
     /// The start time leaves out the wait for a node, so it is the second choice.
-    fn creations(&self, pod: &str, first_frame: usize) -> Vec<i64> {
-        for metric in [metrics::POD_CREATED, metrics::POD_STARTED] {
-            let all = self.recorded.of(metric, pod).iter();
+    fn creations(&self, pod: &Row, first_frame: usize) -> Vec<i64> {
+        for fact in [facts::POD_CREATED, facts::POD_STARTED] {
+            let all = pod.of(fact).iter();
             let samples = all.flat_map(|series| &series.samples);
             let seconds: BTreeSet<u32> = samples.map(|sample| sample.value as u32).collect();
             if !seconds.is_empty() {
@@ -151,19 +128,22 @@ impl<'a> Pods<'a> {
     }
 
     /// Only while the pod was there: cAdvisor can go on reporting a dead one.
-    fn usage_of(&self, member: Member<'_>, pod: &PodHistory) -> Usage {
+    fn usage_of(&self, member: ContainerPast<'_>, pod: &PodHistory) -> Usage {
         let is_ready = |frame| pod.state(frame) == PodState::Ready;
-        let working_set = self.series(metrics::WORKING_SET, member);
+        let working_set = member.series(facts::WORKING_SET);
         let working_set = self.usage.interpolated(working_set);
         // What a pod burns while it starts is no part of the load.
-        let counters = self.series(metrics::CPU_SECONDS, member);
-        let mut cpu = self.usage.rate(counters, is_ready);
-        let rates = self.series(metrics::CPU_CORES, member);
-        for (frame, cores) in self.usage.interpolated(rates).iter() {
-            if is_ready(frame.saturating_sub(1)) && working_set.get(frame).is_some() {
-                cpu.set(frame, cores);
-            }
-        }
+        let cpu = if self.resolution == Resolution::Raw {
+            self.usage.rate(member.series(facts::CPU), is_ready)
+        } else {
+            let cores = self.usage.interpolated(member.series(facts::CPU));
+            Track::from_fn(cores.frames(), |frame| {
+                working_set.get(frame)?;
+                cores
+                    .get(frame)
+                    .filter(|_| is_ready(frame.saturating_sub(1)))
+            })
+        };
         let while_there = |track: &Track| {
             Track::from_fn(pod.frames(), |frame| match pod.state(frame) {
                 PodState::Absent | PodState::Pending => None,
@@ -176,7 +156,13 @@ impl<'a> Pods<'a> {
         }
     }
 
-    fn add_usage(&self, sums: &mut Sums, member: Member<'_>, pod: &PodHistory, usage: &Usage) {
+    fn add_usage(
+        &self,
+        sums: &mut Sums,
+        member: ContainerPast<'_>,
+        pod: &PodHistory,
+        usage: &Usage,
+    ) {
         let add_while_ready = |means: &mut Means, track: &Track| {
             for (frame, value) in track.iter() {
                 if pod.state(frame) == PodState::Ready {
@@ -186,14 +172,11 @@ impl<'a> Pods<'a> {
         };
         add_while_ready(&mut sums.cpu, &usage.cpu);
         add_while_ready(&mut sums.working_set, &usage.working_set);
-        let rss = self.usage.interpolated(self.series(metrics::RSS, member));
+        let rss = self.usage.interpolated(member.series(facts::RSS));
         add_while_ready(&mut sums.rss, &rss);
-        for (frame, value) in rss.iter() {
-            sums.peak_unreclaimable.raise(frame, value);
-        }
 
         let mut parts: BTreeMap<&str, Vec<&Series>> = BTreeMap::new();
-        for series in self.series(metrics::MEMGAP_PARTS, member) {
+        for series in member.series(facts::OWN_PARTS) {
             parts.entry(series.label("part")).or_default().push(series);
         }
         // Cache is whatever the other parts leave.
@@ -204,51 +187,46 @@ impl<'a> Pods<'a> {
         }
     }
 
-    fn add_peaks(&self, sums: &mut Sums, member: Member<'_>, usage: &Usage) {
-        for (frame, value) in usage.working_set.iter() {
+    fn add_peaks(&self, sums: &mut Sums, member: ContainerPast<'_>, usage: &Usage) {
+        let highest = |mut peaks: Track, facts: &[Fact]| {
+            for &fact in facts {
+                self.usage.raise(&mut peaks, member.series(fact));
+            }
+            peaks
+        };
+        let between_samples = |fact| highest(self.usage.interpolated(member.series(fact)), &[fact]);
+        let sampled = highest(
+            usage.working_set.clone(),
+            &[facts::WORKING_SET, facts::PEAK_WORKING_SET],
+        );
+        let [rss, cache, measured] =
+            [facts::RSS, facts::CACHE, facts::PEAK_UNRECLAIMABLE].map(between_samples);
+        for (frame, working_set) in sampled.iter() {
+            let memory = Memory {
+                working_set,
+                rss: rss.get(frame),
+                cache: cache.get(frame),
+                measured_unreclaimable: measured.get(frame),
+            };
+            sums.peak_unreclaimable.raise(frame, memory.unreclaimable());
+        }
+        for (frame, value) in highest(sampled, &[facts::OWN_WORKING_SET_SPIKE]).iter() {
             sums.peak_working_set.raise(frame, value);
-        }
-        for metric in [
-            metrics::WORKING_SET,
-            metrics::WORKING_SET_PEAK,
-            metrics::MEMGAP_WORKING_SET_SPIKE,
-        ] {
-            let series = self.series(metric, member);
-            self.usage.raise(&mut sums.peak_working_set, series);
-        }
-        for metric in [
-            metrics::RSS,
-            metrics::MEMGAP_UNRECLAIMABLE,
-            metrics::MEMGAP_UNRECLAIMABLE_SPIKE,
-        ] {
-            let series = self.series(metric, member);
-            self.usage.raise(&mut sums.peak_unreclaimable, series);
         }
     }
 
-    fn add_resources(&self, sums: &mut Sums, member: Member<'_>, pod: &PodHistory) {
-        let requests = [metrics::REQUESTS, metrics::INIT_REQUESTS];
-        let limits = [metrics::LIMITS, metrics::INIT_LIMITS];
-        for (means, metrics, resource) in [
-            (&mut sums.cpu_request, requests, "cpu"),
-            (&mut sums.memory_request, requests, "memory"),
-            (&mut sums.memory_limit, limits, "memory"),
+    fn add_resources(&self, sums: &mut Sums, member: ContainerPast<'_>, pod: &PodHistory) {
+        for (means, fact) in [
+            (&mut sums.cpu_request, facts::CPU_REQUEST),
+            (&mut sums.memory_request, facts::REQUEST),
+            (&mut sums.memory_limit, facts::LIMIT),
         ] {
-            let all = metrics.into_iter();
-            let all = all.flat_map(|metric| self.series(metric, member));
-            let series = all.filter(|series| series.label("resource") == resource);
-            for (frame, value) in self.slow.held(series).iter() {
+            for (frame, value) in self.slow.held(member.series(fact)).iter() {
                 if pod.state(frame).is_replica() {
                     means.add(frame, value);
                 }
             }
         }
-    }
-
-    fn series(&self, metric: &str, member: Member<'_>) -> Vec<&'a Series> {
-        let all = self.recorded.of(metric, member.pod).iter();
-        all.filter(|series| series.label("container") == member.container)
-            .collect()
     }
 }
 

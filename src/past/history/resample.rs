@@ -6,41 +6,36 @@ use std::ops::Range;
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::series::{Sample, Series};
-
-/// For want of two samples to tell it.
-const USUAL_INTERVAL_MILLIS: i64 = 30_000;
+use crate::past::scrapes::Scrapes;
 
 /// Places series that are scraped alike.
 #[derive(Clone, Copy)]
 pub struct Resampler {
     pub grid: Grid,
-    pub interval_millis: i64,
+    pub scrapes: Scrapes,
 }
 
 impl Resampler {
-    /// Takes the interval from the longest of some series.
     pub fn like<'a>(series: impl IntoIterator<Item = &'a Series>, grid: Grid) -> Self {
-        let longest = series.into_iter().max_by_key(|series| series.samples.len());
-        let interval = longest.and_then(Series::interval_millis);
-        Self {
-            grid,
-            interval_millis: interval.unwrap_or(USUAL_INTERVAL_MILLIS).max(1),
-        }
+        let scrapes = Scrapes::of(series);
+        Self { grid, scrapes }
     }
 
-    /// One lost scrape is no gap.
     pub fn is_gap(self, before: Sample, after: Sample) -> bool {
-        after.millis - before.millis > self.interval_millis * 5 / 2
+        after.millis - before.millis > self.scrapes.longest_pause_millis()
     }
 
     /// Each frame takes the nearest sample, so a change shows neither early nor late on average.
     pub fn nearest<'a>(self, series: impl IntoIterator<Item = &'a Series>) -> Track {
-        self.within_reach(series, self.interval_millis / 2)
+        self.within_reach(series, self.scrapes.interval_millis / 2)
     }
 
     /// The same for a figure that is read seldom, which has to last from the start of a pod to its end.
     pub fn held<'a>(self, series: impl IntoIterator<Item = &'a Series>) -> Track {
-        let reach = self.interval_millis.max(self.grid.step_seconds() * 1000);
+        let reach = self
+            .scrapes
+            .interval_millis
+            .max(self.grid.step_seconds() * 1000);
         self.within_reach(series, reach * 2)
     }
 
@@ -119,29 +114,6 @@ impl Resampler {
         }
     }
 
-    /// One run of samples from series that hold the same figure, as two jobs or a restarted exporter give.
-    pub fn merged(self, all: &[Series]) -> Vec<Sample> {
-        let mut samples: Vec<(usize, Sample)> = Vec::new();
-        for (source, series) in all.iter().enumerate() {
-            samples.extend(series.samples.iter().map(|&sample| (source, sample)));
-        }
-        samples.sort_by_key(|(_, sample)| sample.millis);
-
-        // It stays with one source for as long as that has samples: two that disagree for a moment would look like scaling.
-        let mut merged: Vec<Sample> = Vec::new();
-        let mut chosen = 0;
-        for (source, sample) in samples {
-            let is_overdue = merged
-                .last()
-                .is_none_or(|last| sample.millis - last.millis > self.interval_millis * 6 / 5);
-            if source == chosen || is_overdue {
-                chosen = source;
-                merged.push(sample);
-            }
-        }
-        merged
-    }
-
     fn frame_of(self, sample: Sample) -> Option<usize> {
         let position = self.grid.position(sample.millis / 1000).round();
         (position >= 0.0 && position < self.grid.len() as f64).then_some(position as usize)
@@ -153,9 +125,7 @@ impl Resampler {
     }
 
     fn first_frame_from(self, millis: i64) -> usize {
-        let elapsed = (millis - self.grid.second(0) * 1000).max(0) as usize;
-        let frame = elapsed.div_ceil(self.grid.step_seconds() as usize * 1000);
-        frame.min(self.grid.len())
+        self.grid.step_of(millis).min(self.grid.len())
     }
 }
 

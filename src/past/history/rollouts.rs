@@ -2,23 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::fetch::Recorded;
-use super::metrics;
-use super::owners::OwnedPod;
 use crate::model::history::grid::Grid;
 use crate::model::history::pods::PodHistory;
-use crate::model::hpa::Reference;
+use crate::past::facts;
+use crate::past::owners::OwnedPod;
+use crate::past::table::Row;
 
 /// The Unix second at which each rollout began. Pods that are older are its to replace.
 pub fn rollouts(
-    target: &Reference,
-    recorded: &Recorded,
+    kind: &str,
+    target: &Row,
     owned: &[OwnedPod],
     pods: &[PodHistory],
     grid: Grid,
 ) -> Vec<i64> {
-    let mut seconds = if target.kind == "StatefulSet" {
-        new_revisions(target, recorded)
+    let mut seconds = if kind == "StatefulSet" {
+        new_revisions(target)
     } else {
         new_replica_sets(owned, pods)
     };
@@ -33,7 +32,7 @@ fn new_replica_sets(owned: &[OwnedPod], pods: &[PodHistory]) -> Vec<i64> {
         if let Some(&created) = pod.creations.first()
             && !pod.states.is_empty()
         {
-            by_age.push((created, &owned.controller.name, pod));
+            by_age.push((created, &owned.revision, pod));
         }
     }
     by_age.sort_by_key(|&(created, ..)| created);
@@ -54,9 +53,9 @@ fn new_replica_sets(owned: &[OwnedPod], pods: &[PodHistory]) -> Vec<i64> {
     seconds
 }
 
-fn new_revisions(target: &Reference, recorded: &Recorded) -> Vec<i64> {
+fn new_revisions(target: &Row) -> Vec<i64> {
     let mut samples = Vec::new();
-    for series in recorded.of(metrics::STATEFULSET_REVISION, &target.name) {
+    for series in target.of(facts::STATEFULSET_REVISION) {
         let revision = series.label("revision");
         samples.extend(series.samples.iter().map(|each| (each.millis, revision)));
     }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::behavior::{self, Period};
-use super::fetch::Recorded;
 use super::listing::Listed;
-use super::metrics;
 use super::resample::Resampler;
 use crate::model::history::track::Track;
 use crate::model::history::{BehaviorOrigin, Reported};
 use crate::model::hpa::{Hpa, Identifier, Metric, Source, Target};
 use crate::model::series::Series;
 use crate::model::units::Milli;
+use crate::past::facts;
+use crate::past::table::Row;
 
 /// The labels by which kube-state-metrics tells an HPA's metrics apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,15 +41,14 @@ pub struct Specs<'a> {
 }
 
 impl<'a> Specs<'a> {
-    pub fn new(hpa: &'a Listed, recorded: &'a Recorded, resampler: Resampler) -> Self {
-        let of_hpa = |metric| recorded.of(metric, &hpa.name);
+    pub fn new(hpa: &'a Listed, row: &'a Row, resampler: Resampler) -> Self {
         Self {
             hpa,
             resampler,
-            min_replicas: resampler.nearest(of_hpa(metrics::HPA_MIN)),
-            max_replicas: resampler.nearest(of_hpa(metrics::HPA_MAX)),
-            targets: by_metric(of_hpa(metrics::HPA_TARGET), resampler),
-            behaviors: behavior::periods(&hpa.name, recorded),
+            min_replicas: resampler.nearest(row.of(facts::HPA_MIN)),
+            max_replicas: resampler.nearest(row.of(facts::HPA_MAX)),
+            targets: by_metric(row.of(facts::HPA_TARGET), resampler),
+            behaviors: behavior::periods(row),
         }
     }
 
@@ -155,9 +154,9 @@ impl MetricKey<'_> {
 }
 
 /// The values in the HPA's status. Beside a percentage it has an average, and only the target's kind is kept.
-pub fn reported(hpa: &Listed, recorded: &Recorded, specs: &Specs<'_>) -> Vec<Reported> {
+pub fn reported(row: &Row, specs: &Specs<'_>) -> Vec<Reported> {
     let mut all: Vec<Reported> = Vec::new();
-    for (key, values) in by_metric(recorded.of(metrics::HPA_VALUE, &hpa.name), specs.resampler) {
+    for (key, values) in by_metric(row.of(facts::HPA_VALUE), specs.resampler) {
         let Some((_, target)) = specs.targets.iter().find(|(other, _)| *other == key) else {
             continue;
         };

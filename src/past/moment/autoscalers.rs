@@ -6,38 +6,39 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::hpa_metrics;
-use super::names;
 use super::pods::{owner_labels, quantity};
-use super::table::{Row, Table, last_value};
 use crate::model::meta::Key;
+use crate::past::facts::{self, Fact};
+use crate::past::reader::Reader;
+use crate::past::table::{Row, Table, last_value};
 use crate::sources::kubernetes::decode::text_at;
-use crate::sources::prometheus::{Prometheus, PrometheusError};
+use crate::sources::prometheus::PrometheusError;
 
-const SERIES: [&str; 18] = [
-    names::HPA_INFO,
-    names::HPA_MIN,
-    names::HPA_MAX,
-    names::HPA_TARGET,
-    names::HPA_VALUE,
-    names::HPA_CURRENT,
-    names::HPA_DESIRED,
-    names::HPA_CONDITION,
-    names::MEMGAP_HPA_MIN,
-    names::MEMGAP_HPA_MAX,
-    names::MEMGAP_HPA_CURRENT,
-    names::MEMGAP_HPA_TARGET,
-    names::MEMGAP_HPA_VALUE,
-    names::MEMGAP_HPA_LAST_SCALE,
-    names::BEHAVIOR_SET,
-    names::BEHAVIOR_WINDOW,
-    names::BEHAVIOR_POLICY,
-    names::BEHAVIOR_TOLERANCE,
+const FACTS: [Fact; 19] = [
+    facts::DEPLOYMENT_PODS,
+    facts::HPA_INFO,
+    facts::HPA_MIN,
+    facts::HPA_MAX,
+    facts::HPA_TARGET,
+    facts::HPA_VALUE,
+    facts::HPA_CURRENT,
+    facts::HPA_DESIRED,
+    facts::HPA_CONDITION,
+    facts::OWN_HPA_MIN,
+    facts::OWN_HPA_MAX,
+    facts::OWN_HPA_CURRENT,
+    facts::OWN_HPA_TARGET,
+    facts::OWN_HPA_VALUE,
+    facts::OWN_HPA_LAST_SCALE,
+    facts::OWN_BEHAVIOR_SET,
+    facts::OWN_BEHAVIOR_WINDOW,
+    facts::OWN_BEHAVIOR_POLICY,
+    facts::OWN_BEHAVIOR_TOLERANCE,
 ];
 
 pub struct Autoscalers {
-    pub hpas: Table,
-    /// By kind.
-    targets: HashMap<&'static str, Table>,
+    /// The HPAs and their targets.
+    pub table: Table,
 }
 
 /// Where an HPA's `behavior` came from.
@@ -57,27 +58,10 @@ pub struct Rebuilt {
 }
 
 impl Autoscalers {
-    pub async fn load(
-        store: &Prometheus,
-        namespace: Option<&str>,
-        moment: Timestamp,
-    ) -> Result<Self, PrometheusError> {
-        let query = |metric| {
-            (
-                metric,
-                store.matcher(metric).in_namespace(namespace).to_string(),
-            )
-        };
-        let hpas = Table::at(store, moment, names::HPA_LABEL, SERIES.map(query).into()).await?;
-        let mut targets = HashMap::new();
-        for (kind, metric, label) in names::SPEC_REPLICAS {
-            let mut queries = vec![query(metric)];
-            if kind == "Deployment" {
-                queries.push(query(names::DEPLOYMENT_PODS));
-            }
-            targets.insert(kind, Table::at(store, moment, label, queries).await?);
-        }
-        Ok(Self { hpas, targets })
+    pub async fn load(reader: Reader<'_>, moment: Timestamp) -> Result<Self, PrometheusError> {
+        let replicas = facts::SPEC_REPLICAS.map(|(_, fact)| fact);
+        let table = reader.at(&[&FACTS[..], &replicas].concat(), moment).await?;
+        Ok(Self { table })
     }
 
     /// `today` is the HPAs as they are now. A manifest may name no namespace.
@@ -91,7 +75,7 @@ impl Autoscalers {
             specs.insert(key, &hpa["spec"]);
         }
         let mut rebuilt = Rebuilt::default();
-        for (key, row) in self.hpas.rows() {
+        for (key, row) in self.table.rows() {
             let spec = specs
                 .get(key)
                 .or(specs.get(&(String::new(), key.1.clone())));
@@ -116,17 +100,16 @@ impl Autoscalers {
         let namespace = text_at(hpa, "/metadata/namespace");
         let [kind, name] =
             ["/kind", "/name"].map(|key| text_at(&hpa["spec"]["scaleTargetRef"], key));
-        let own = self.targets.get(kind.as_str());
-        let own = own.and_then(|table| table.get(&(namespace.clone(), name.clone())));
-        let of_own = |metric| count(own?, &[metric]);
-        let mut spec_metrics = names::SPEC_REPLICAS.iter().map(|(_, metric, _)| *metric);
-        let in_spec = spec_metrics.find_map(of_own);
-        let replicas = in_spec.or(count(row, &[names::MEMGAP_HPA_CURRENT, names::HPA_CURRENT]))?;
+        let own = self.table.row(&namespace, &name);
+        let mut kinds = facts::SPEC_REPLICAS.into_iter();
+        let in_spec = kinds.find_map(|(of, fact)| count(own, &[fact]).filter(|_| of == kind));
+        let pods = count(own, &[facts::DEPLOYMENT_PODS]).filter(|_| kind == "Deployment");
+        let replicas = in_spec.or(count(row, &[facts::OWN_HPA_CURRENT, facts::HPA_CURRENT]))?;
         Some(json!({
             "kind": kind,
             "metadata": {"namespace": namespace, "name": name},
             "spec": {"replicas": replicas, "selector": {"matchLabels": owner_labels(&kind, &name)}},
-            "status": {"replicas": of_own(names::DEPLOYMENT_PODS).unwrap_or(replicas)},
+            "status": {"replicas": pods.unwrap_or(replicas)},
         }))
     }
 }
@@ -142,14 +125,14 @@ fn hpa((namespace, name): &Key, row: &Row, today: &Value) -> Option<Value> {
         "metadata": {"namespace": namespace, "name": name},
         "spec": {
             "scaleTargetRef": target_reference(row).unwrap_or_else(|| today["scaleTargetRef"].clone()),
-            "minReplicas": count(row, &[names::HPA_MIN, names::MEMGAP_HPA_MIN]),
-            "maxReplicas": count(row, &[names::HPA_MAX, names::MEMGAP_HPA_MAX])?,
+            "minReplicas": count(row, &[facts::HPA_MIN, facts::OWN_HPA_MIN]),
+            "maxReplicas": count(row, &[facts::HPA_MAX, facts::OWN_HPA_MAX])?,
             "metrics": metrics,
         },
         "status": {
-            "currentReplicas": count(row, &[names::HPA_CURRENT]),
-            "desiredReplicas": count(row, &[names::HPA_DESIRED]),
-            "lastScaleTime": row.time(names::MEMGAP_HPA_LAST_SCALE, &[]),
+            "currentReplicas": count(row, &[facts::HPA_CURRENT]),
+            "desiredReplicas": count(row, &[facts::HPA_DESIRED]),
+            "lastScaleTime": row.time(facts::OWN_HPA_LAST_SCALE, &[]),
             "currentMetrics": current_metrics,
             "conditions": failed_conditions(row),
         },
@@ -157,20 +140,20 @@ fn hpa((namespace, name): &Key, row: &Row, today: &Value) -> Option<Value> {
 }
 
 fn has_cpu_metric(row: &Row) -> bool {
-    let own = row.one(names::MEMGAP_HPA_TARGET, &[("metric", "cpu")]);
-    own.or(row.one(names::HPA_TARGET, &[("metric_name", "cpu")]))
+    let own = row.one(facts::OWN_HPA_TARGET, &[("metric", "cpu")]);
+    own.or(row.one(facts::HPA_TARGET, &[("metric_name", "cpu")]))
         .is_some()
 }
 
 fn target_reference(row: &Row) -> Option<Value> {
-    if let Some(info) = row.one(names::HPA_INFO, &[]) {
+    if let Some(info) = row.one(facts::HPA_INFO, &[]) {
         return Some(json!({
             "apiVersion": info.label("scaletargetref_api_version"),
             "kind": info.label("scaletargetref_kind"),
             "name": info.label("scaletargetref_name"),
         }));
     }
-    let series = row.one(names::MEMGAP_HPA_MAX, &[])?;
+    let series = row.one(facts::OWN_HPA_MAX, &[])?;
     Some(json!({"kind": series.label("workload_kind"), "name": series.label("workload")}))
 }
 
@@ -178,11 +161,11 @@ fn target_reference(row: &Row) -> Option<Value> {
 fn failed_conditions(row: &Row) -> Vec<Value> {
     let mut failed = Vec::new();
     // At 0 replicas, ScalingActive is false because the HPA is off.
-    if count(row, &[names::HPA_CURRENT]) == Some(0) {
+    if count(row, &[facts::HPA_CURRENT]) == Some(0) {
         return failed;
     }
     for condition in ["AbleToScale", "ScalingActive"] {
-        if row.state(names::HPA_CONDITION, &[("condition", condition)], "status") == Some("false") {
+        if row.state(facts::HPA_CONDITION, &[("condition", condition)], "status") == Some("false") {
             let message = format!("{condition}=False");
             failed.push(json!({"type": condition, "reason": "Failed", "message": message}));
         }
@@ -191,7 +174,7 @@ fn failed_conditions(row: &Row) -> Vec<Value> {
 }
 
 fn behavior(row: &Row, today: &Value) -> (Value, BehaviorFrom) {
-    match row.value(names::BEHAVIOR_SET, &[]) {
+    match row.value(facts::OWN_BEHAVIOR_SET, &[]) {
         Some(0.0) => (Value::Null, BehaviorFrom::Series),
         Some(_) => {
             let both = json!({"scaleUp": rules(row, "up"), "scaleDown": rules(row, "down")});
@@ -204,7 +187,7 @@ fn behavior(row: &Row, today: &Value) -> (Value, BehaviorFrom) {
 
 fn rules(row: &Row, direction: &str) -> Value {
     let own = [("direction", direction)];
-    let mut policies = row.all(names::BEHAVIOR_POLICY, &own);
+    let mut policies = row.all(facts::OWN_BEHAVIOR_POLICY, &own);
     policies.sort_by_key(|series| series.label("policy_index"));
     policies.dedup_by_key(|series| series.label("policy_index"));
     let entries = policies.iter().map(|series| {
@@ -215,15 +198,15 @@ fn rules(row: &Row, direction: &str) -> Value {
         })
     });
     json!({
-        "stabilizationWindowSeconds": row.value(names::BEHAVIOR_WINDOW, &own).map(|seconds| seconds as i32),
+        "stabilizationWindowSeconds": row.value(facts::OWN_BEHAVIOR_WINDOW, &own).map(|seconds| seconds as i32),
         "selectPolicy": policies.first().map(|series| series.label("select_policy")),
         "policies": Value::from_iter(entries),
-        "tolerance": row.value(names::BEHAVIOR_TOLERANCE, &own).map(quantity),
+        "tolerance": row.value(facts::OWN_BEHAVIOR_TOLERANCE, &own).map(quantity),
     })
 }
 
-/// From the first of these metrics that the store has.
-fn count(row: &Row, metrics: &[&str]) -> Option<i32> {
-    let value = metrics.iter().find_map(|metric| row.value(metric, &[]))?;
+/// From the first of these facts that the store has.
+fn count(row: &Row, facts: &[Fact]) -> Option<i32> {
+    let value = facts.iter().find_map(|&fact| row.value(fact, &[]))?;
     Some(value as i32)
 }

@@ -1,23 +1,24 @@
 //! A container's memory at one moment, from memgap's series or else from cAdvisor's.
 
-use super::names;
-use super::table::{Row, last_value};
+use std::time::Duration;
+
 use crate::memory::figures::{Figures, Part, Parts, wss};
 use crate::model::cgroup::Stat;
 use crate::model::series::Series;
 use crate::model::units::Bytes;
+use crate::past::facts;
+use crate::past::pod::Memory;
+use crate::past::table::{self, Row};
 
 /// cAdvisor's samples carry their own time, so a dead container's last one stays in a query for 5 minutes. A live
 /// one's is at most a scrape interval and a housekeeping interval old.
-const OLDEST_SAMPLE_SECONDS: f64 = 150.0;
+pub const OLDEST_SAMPLE: Duration = Duration::from_secs(150);
 
 /// One container's series.
 #[derive(Clone, Copy)]
 pub struct Measured<'a> {
     pub row: &'a Row,
     pub container: &'a str,
-    /// The moment, in Unix seconds.
-    pub second: i64,
 }
 
 impl<'a> Measured<'a> {
@@ -31,23 +32,23 @@ impl<'a> Measured<'a> {
 
     pub fn cores(self) -> Option<f64> {
         let filter = [("container", self.container), ("id", self.cgroup()?)];
-        self.row.value(names::CPU_CORES, &filter)
+        self.row.value(facts::CPU, &filter)
     }
 
     fn by_memgap(self) -> Option<Figures> {
         let own = [("container", self.container)];
-        let bytes = |metric| self.row.bytes(metric, &own);
-        let kills = self.row.value(names::MEMGAP_OOM_KILLS, &own);
+        let bytes = |fact| self.row.bytes(fact, &own);
+        let kills = self.row.value(facts::OWN_KILLED_PROCESSES, &own);
         Some(Figures {
-            kubelet_wss_bytes: bytes(names::MEMGAP_KUBELET_WSS)?,
-            rss_bytes: bytes(names::MEMGAP_RSS),
-            wss_bytes: bytes(names::MEMGAP_WSS),
-            cache_bytes: bytes(names::MEMGAP_CACHE),
-            inactive_file_bytes: bytes(names::MEMGAP_INACTIVE_FILE),
+            kubelet_wss_bytes: bytes(facts::OWN_WORKING_SET)?,
+            rss_bytes: bytes(facts::OWN_RSS),
+            wss_bytes: bytes(facts::OWN_WSS),
+            cache_bytes: bytes(facts::OWN_CACHE),
+            inactive_file_bytes: bytes(facts::OWN_INACTIVE_FILE),
             non_rss_bytes: self.parts(),
-            unreclaimable_bytes: bytes(names::MEMGAP_UNRECLAIMABLE),
-            peak_bytes: bytes(names::MEMGAP_PEAK),
-            swap_bytes: bytes(names::MEMGAP_SWAP),
+            unreclaimable_bytes: bytes(facts::OWN_UNRECLAIMABLE),
+            peak_bytes: bytes(facts::OWN_HIGH_WATER_MARK),
+            swap_bytes: bytes(facts::OWN_SWAP),
             oom_kills: kills.map(|count| count as u64),
             ..Figures::default()
         })
@@ -56,7 +57,7 @@ impl<'a> Measured<'a> {
     fn parts(self) -> Parts {
         let part = |part: Part| {
             let filter = [("container", self.container), ("part", part.label())];
-            Some(self.row.value(names::MEMGAP_PARTS, &filter)? as i64)
+            Some(self.row.value(facts::OWN_PARTS, &filter)? as i64)
         };
         Parts {
             active_cache: part(Part::ActiveCache),
@@ -73,13 +74,19 @@ impl<'a> Measured<'a> {
 
     fn by_cadvisor(self) -> Option<Figures> {
         let own = [("container", self.container), ("id", self.cgroup()?)];
-        let bytes = |metric| self.row.bytes(metric, &own);
-        let working_set = bytes(names::WORKING_SET)?;
+        let bytes = |fact| self.row.bytes(fact, &own);
+        let working_set = bytes(facts::WORKING_SET)?;
         let stat = Stat {
-            rss: bytes(names::RSS),
-            cache: bytes(names::CACHE),
-            inactive_file: bytes(names::USAGE).map(|usage| usage.saturating_sub(working_set)),
+            rss: bytes(facts::RSS),
+            cache: bytes(facts::CACHE),
+            inactive_file: bytes(facts::USAGE).map(|usage| usage.saturating_sub(working_set)),
             ..Stat::default()
+        };
+        let memory = Memory {
+            working_set: self.row.value(facts::WORKING_SET, &own)?,
+            rss: self.row.value(facts::RSS, &own),
+            cache: self.row.value(facts::CACHE, &own),
+            measured_unreclaimable: None,
         };
         Some(Figures {
             kubelet_wss_bytes: working_set,
@@ -88,9 +95,8 @@ impl<'a> Measured<'a> {
             cache_bytes: stat.cache,
             inactive_file_bytes: stat.inactive_file,
             non_rss_bytes: cache_and_the_rest(working_set, &stat),
-            // A lower bound.
-            unreclaimable_bytes: stat.rss,
-            swap_bytes: bytes(names::SWAP),
+            unreclaimable_bytes: Some(table::bytes(memory.unreclaimable())),
+            swap_bytes: bytes(facts::SWAP),
             ..Figures::default()
         })
     }
@@ -98,9 +104,7 @@ impl<'a> Measured<'a> {
     /// The `id` of the container's present run. After a restart, cAdvisor has the dead one's series too.
     fn cgroup(self) -> Option<&'a str> {
         let filter = [("container", self.container)];
-        let mut runs = self.row.all(names::SAMPLE_TIME, &filter);
-        let oldest = self.second as f64 - OLDEST_SAMPLE_SECONDS;
-        runs.retain(|run| last_value(run) >= Some(oldest));
+        let runs = self.row.all(facts::WORKING_SET, &filter);
         let newest = runs.into_iter().max_by_key(|run| self.recency(run))?;
         Some(newest.label("id"))
     }
@@ -108,15 +112,15 @@ impl<'a> Measured<'a> {
     /// Whether the pod's status names this run, when it started, and when it was sampled. A store may lack the first two.
     fn recency(self, run: &Series) -> (bool, i64, i64) {
         let (container, cgroup) = (("container", self.container), run.label("id"));
-        let info = self.row.one(names::CONTAINER_INFO, &[container]);
+        let info = self.row.one(facts::CONTAINER_INFO, &[container]);
         let running_id = info.and_then(|info| info.label("container_id").split_once("://"));
         let started = self
             .row
-            .value(names::CONTAINER_STARTED, &[container, ("id", cgroup)]);
+            .value(facts::RUN_STARTED, &[container, ("id", cgroup)]);
         (
             running_id.is_some_and(|(_, id)| cgroup.contains(id)),
             started.unwrap_or(0.0) as i64,
-            last_value(run).unwrap_or(0.0) as i64,
+            run.samples.last().map_or(0, |sample| sample.millis),
         )
     }
 }

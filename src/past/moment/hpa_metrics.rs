@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::names;
 use super::pods::quantity;
-use super::table::{Row, last_value};
 use crate::model::series::Series;
+use crate::past::facts;
+use crate::past::table::{Row, last_value};
 
 /// A metric's type, and the field that holds its details.
 const TYPES: [(&str, &str); 5] = [
@@ -56,7 +56,7 @@ pub fn spec_and_status(row: &Row, today: &Value) -> (Vec<Value>, Vec<Value>) {
 }
 
 fn from_memgap(row: &Row) -> Vec<Metric<'_>> {
-    let mut targets = row.all(names::MEMGAP_HPA_TARGET, &[]);
+    let mut targets = row.all(facts::OWN_HPA_TARGET, &[]);
     targets.sort_by_key(|series| series.label("metric_index").parse::<u32>().ok());
     targets.dedup_by_key(|series| series.label("metric_index"));
     let metrics = targets.into_iter().filter_map(|series| {
@@ -68,7 +68,7 @@ fn from_memgap(row: &Row) -> Vec<Metric<'_>> {
         };
         let index = [("metric_index", series.label("metric_index"))];
         let (name, container) = (series.label("metric"), series.label("container"));
-        let own_value = row.value(names::MEMGAP_HPA_VALUE, &index);
+        let own_value = row.value(facts::OWN_HPA_VALUE, &index);
         let in_status = value_in_status(row, name, container, target_type);
         Some(Metric {
             name,
@@ -83,7 +83,7 @@ fn from_memgap(row: &Row) -> Vec<Metric<'_>> {
 }
 
 fn from_state_metrics(row: &Row) -> Vec<Metric<'_>> {
-    let mut targets = row.all(names::HPA_TARGET, &[]);
+    let mut targets = row.all(facts::HPA_TARGET, &[]);
     targets.sort_by_key(|series| identity(series));
     targets.dedup_by_key(|series| identity(series));
     let metrics = targets.into_iter().filter_map(|series| {
@@ -110,7 +110,7 @@ fn identity(series: &Series) -> (&str, &str, Option<TargetType>) {
 }
 
 fn value_in_status(row: &Row, name: &str, container: &str, target_type: TargetType) -> Option<f64> {
-    let mut all = row.all(names::HPA_VALUE, &[]).into_iter();
+    let mut all = row.all(facts::HPA_VALUE, &[]).into_iter();
     last_value(all.find(|series| identity(series) == (name, container, Some(target_type)))?)
 }
 

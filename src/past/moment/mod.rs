@@ -5,12 +5,9 @@
 mod autoscalers;
 mod figures;
 mod hpa_metrics;
-mod kills;
-mod names;
+mod incidents;
 mod pods;
 mod reports;
-mod samples;
-mod table;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -19,22 +16,24 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::coverage::{Coverage, require};
+use super::ends;
+use super::facts::{self};
+use super::owners::Owners;
+use super::reader::Reader;
 use crate::memory::node::NodeReport;
 use crate::model::series::Window;
 use crate::sources::files::Documents;
-use crate::sources::prometheus::{Notice, Prometheus, PrometheusError};
+use crate::sources::prometheus::{Notice, PrometheusError, Store};
 use autoscalers::{Autoscalers, BehaviorFrom};
-use pods::{PastPod, Pods};
+use pods::{LOOKBACK, PastPod, Pods};
 pub use reports::SOURCE;
-use table::Table;
 
 /// How far back kills are looked for.
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(24 * 3600);
-/// Prometheus's own: a sample that is older says nothing of the moment.
-const LOOKBACK_MILLIS: i64 = 300_000;
 
 pub struct Past {
-    store: Prometheus,
+    store: Box<dyn Store>,
     /// It ends at the moment.
     window: Window,
     caveats: RefCell<BTreeSet<Caveat>>,
@@ -46,7 +45,7 @@ pub enum Caveat {
     /// Some container has only cAdvisor's figures.
     #[error(
         "some figures are cAdvisor's, for want of memgap's own series. In those, active cache includes tmpfs \
-         and shared memory, and unreclaimable memory is only the RSS"
+         and shared memory, and unreclaimable memory is a lower bound"
     )]
     PartsUnknown,
     /// There is no kube-state-metrics, so no pod's phase, readiness or CPU request.
@@ -60,10 +59,12 @@ pub enum Caveat {
         "the store has no series for an HPA's `behavior`, so none is assumed. If it has one, give the HPA with -f"
     )]
     BehaviorUnknown,
+    #[error("the store can't show OOM kills, since it has neither {0} nor memgap's own series")]
+    KillsUnknown(&'static str),
 }
 
 impl Past {
-    pub fn new(store: Prometheus, window: Window) -> Self {
+    pub fn new(store: Box<dyn Store>, window: Window) -> Self {
         Self {
             store,
             window,
@@ -89,11 +90,32 @@ impl Past {
         &self,
         namespace: Option<&str>,
     ) -> Result<Vec<NodeReport>, PrometheusError> {
-        let (pods, kills) = tokio::try_join!(
-            self.pods(namespace),
-            kills::load(&self.store, namespace, self.window)
+        let reader = Reader::new(&*self.store, namespace);
+        let (pods, ends) = tokio::try_join!(
+            Pods::load(reader, self.moment()),
+            ends::read(reader, self.window)
         )?;
-        Ok(reports::of(&pods, kills))
+        // Nothing may run now, in a namespace of Jobs or after a crash.
+        let is_empty = pods.iter().next().is_none();
+        self.check(
+            reader,
+            &pods,
+            if is_empty {
+                self.window
+            } else {
+                self.lookback()
+            },
+        )
+        .await?;
+        if let Some(metric) = Coverage::read(reader, self.window).await?.kills_lack {
+            self.note_if(ends.is_empty(), Caveat::KillsUnknown(metric));
+        }
+        let mut incidents = Vec::new();
+        if !ends.is_empty() {
+            let owners = Owners::load(reader, self.window).await?;
+            incidents = incidents::of(reader.store, &ends, &owners).await?;
+        }
+        Ok(reports::of(&pods, incidents))
     }
 
     /// The HPAs with their targets, pods and pod metrics. `today` is the HPAs as they are now, if they can be had.
@@ -102,12 +124,18 @@ impl Past {
         namespace: Option<&str>,
         today: &[Value],
     ) -> Result<(Documents, Vec<NodeReport>), PrometheusError> {
+        let reader = Reader::new(&*self.store, namespace);
         let (pods, hpas) = tokio::try_join!(
-            self.pods(namespace),
-            Autoscalers::load(&self.store, namespace, self.moment())
+            Pods::load(reader, self.moment()),
+            Autoscalers::load(reader, self.moment())
         )?;
-        let (own, usual) = (names::MEMGAP_HPA_MAX, names::HPA_MAX);
-        self.require(&hpas.hpas, own, usual, namespace).await?;
+        self.check(reader, &pods, self.lookback()).await?;
+        require(
+            reader,
+            [facts::HPA_MAX, facts::OWN_HPA_MAX],
+            self.lookback(),
+        )
+        .await?;
 
         let rebuilt = hpas.rebuild(today);
         self.note_if(
@@ -118,13 +146,13 @@ impl Past {
             rebuilt.behaviors.contains(&BehaviorFrom::Nowhere),
             Caveat::BehaviorUnknown,
         );
-        self.note_if(!pods.table.has(names::POD_PHASE), Caveat::PodsAssumedReady);
+        self.note_if(!pods.table.has(facts::PHASE), Caveat::PodsAssumedReady);
         let objects = rebuilt.objects.into_iter();
         // Only kube-state-metrics has CPU requests. A pod without one would fail the metric, while with no pods the
         // value in the HPA's status is used.
         let known = pods.iter().filter(|pod| {
             let workload = (pod.key.0.clone(), pod.workload().name);
-            pod.row.has(names::POD_OWNER) || !rebuilt.on_cpu.contains(&workload)
+            pod.row.has(facts::POD_OWNER) || !rebuilt.on_cpu.contains(&workload)
         });
         let objects = objects.chain(known.map(PastPod::object));
         let objects = objects.chain(pods.iter().filter_map(PastPod::metrics));
@@ -132,34 +160,22 @@ impl Past {
         Ok((documents, reports::of(&pods, Vec::new())))
     }
 
-    async fn pods(&self, namespace: Option<&str>) -> Result<Pods, PrometheusError> {
-        let pods = Pods::load(&self.store, namespace, self.moment()).await?;
+    async fn check(
+        &self,
+        reader: Reader<'_>,
+        pods: &Pods,
+        window: Window,
+    ) -> Result<(), PrometheusError> {
         // memgap's series have both the usage and the pods. Without them it takes cAdvisor and kube-state-metrics.
-        for usual in [names::WORKING_SET, names::POD_OWNER] {
-            self.require(&pods.table, names::MEMGAP_KUBELET_WSS, usual, namespace)
-                .await?;
+        for usual in [facts::WORKING_SET, facts::POD_OWNER] {
+            require(reader, [usual, facts::OWN_WORKING_SET], window).await?;
         }
         self.note_if(pods.iter().any(PastPod::lacks_parts), Caveat::PartsUnknown);
-        Ok(pods)
+        Ok(())
     }
 
-    /// Fails unless the store has one of the two series at the moment, and from one cluster only.
-    async fn require(
-        &self,
-        table: &Table,
-        own: &str,
-        usual: &str,
-        namespace: Option<&str>,
-    ) -> Result<(), PrometheusError> {
-        let metric = if table.has(own) && !table.has(usual) {
-            own
-        } else {
-            usual
-        };
-        let matcher = self.store.matcher(metric).in_namespace(namespace);
-        let end = self.window.end_millis();
-        let lookback = Window::from_millis(end - LOOKBACK_MILLIS, end);
-        self.store.coverage(&matcher, lookback).await.map(drop)
+    fn lookback(&self) -> Window {
+        Window::instant(self.moment()).reaching_back(LOOKBACK)
     }
 
     fn note_if(&self, applies: bool, caveat: Caveat) {

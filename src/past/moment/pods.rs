@@ -1,67 +1,71 @@
 //! The pods of one moment, rebuilt from their series as the API would have given them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::figures::Measured;
-use super::names;
-use super::table::{Row, Table};
+use super::figures::{Measured, OLDEST_SAMPLE};
 use crate::model::meta::Key;
+use crate::model::pod::Role;
+use crate::model::resources::Requirements;
+use crate::model::series::Window;
 use crate::model::workload::Workload;
-use crate::past::history::owners::Owners;
-use crate::sources::prometheus::{Prometheus, PrometheusError};
+use crate::past::facts::{self, Fact};
+use crate::past::owners::Owners;
+use crate::past::pod::{self, ContainerPast};
+use crate::past::reader::{Plan, Reader};
+use crate::past::table::{Row, Table};
+use crate::sources::prometheus::{Function, PrometheusError, Sampling};
 
-const FROM_STATE_METRICS: [&str; 18] = [
-    names::POD_OWNER,
-    names::POD_INFO,
-    names::POD_PHASE,
-    names::POD_READY,
-    names::POD_READY_TIME,
-    names::POD_STARTED,
-    names::POD_DELETED,
-    names::CONTAINER_INFO,
-    names::REQUESTS,
-    names::LIMITS,
-    names::INIT_INFO,
-    names::INIT_REQUESTS,
-    names::INIT_LIMITS,
-    names::RESTARTS,
-    names::WAITING,
-    names::TERMINATED,
-    names::LAST_TERMINATED,
-    names::LAST_TERMINATED_TIME,
-];
-const FROM_CADVISOR: [&str; 6] = [
-    names::WORKING_SET,
-    names::RSS,
-    names::CACHE,
-    names::USAGE,
-    names::SWAP,
-    names::CONTAINER_STARTED,
-];
-const FROM_MEMGAP: [&str; 20] = [
-    names::MEMGAP_KUBELET_WSS,
-    names::MEMGAP_RSS,
-    names::MEMGAP_WSS,
-    names::MEMGAP_CACHE,
-    names::MEMGAP_INACTIVE_FILE,
-    names::MEMGAP_PARTS,
-    names::MEMGAP_UNRECLAIMABLE,
-    names::MEMGAP_PEAK,
-    names::MEMGAP_SWAP,
-    names::MEMGAP_OOM_KILLS,
-    names::MEMGAP_REQUEST,
-    names::MEMGAP_LIMIT,
-    names::MEMGAP_WORKING_SET_SPIKE,
-    names::MEMGAP_UNRECLAIMABLE_SPIKE,
-    names::MEMGAP_POD,
-    names::MEMGAP_POD_REQUEST,
-    names::MEMGAP_POD_LIMIT,
-    names::MEMGAP_POD_LEVEL_LIMIT,
-    names::MEMGAP_POD_UNOWNED,
-    names::MEMGAP_POD_UNRECLAIMABLE,
+/// Prometheus's own: a sample that is older says nothing of the moment.
+pub const LOOKBACK: Duration = Duration::from_secs(300);
+const FACTS: [Fact; 44] = [
+    facts::POD_OWNER,
+    facts::NODE,
+    facts::PHASE,
+    facts::READINESS,
+    facts::READY_TIME,
+    facts::POD_STARTED,
+    facts::POD_DELETED,
+    facts::CONTAINER_INFO,
+    facts::REQUEST,
+    facts::LIMIT,
+    facts::INIT_INFO,
+    facts::CPU_REQUEST,
+    facts::RESTARTS,
+    facts::WAITING,
+    facts::TERMINATED,
+    facts::LAST_END_REASON,
+    facts::LAST_END_TIME,
+    facts::CPU,
+    facts::WORKING_SET,
+    facts::RSS,
+    facts::CACHE,
+    facts::USAGE,
+    facts::SWAP,
+    facts::RUN_STARTED,
+    facts::OWN_WORKING_SET,
+    facts::OWN_RSS,
+    facts::OWN_WSS,
+    facts::OWN_CACHE,
+    facts::OWN_INACTIVE_FILE,
+    facts::OWN_PARTS,
+    facts::OWN_UNRECLAIMABLE,
+    facts::OWN_HIGH_WATER_MARK,
+    facts::OWN_SWAP,
+    facts::OWN_KILLED_PROCESSES,
+    facts::OWN_REQUEST,
+    facts::OWN_LIMIT,
+    facts::OWN_WORKING_SET_SPIKE,
+    facts::OWN_UNRECLAIMABLE_SPIKE,
+    facts::OWN_POD_WORKING_SET,
+    facts::OWN_POD_REQUEST,
+    facts::OWN_POD_LIMIT,
+    facts::OWN_POD_LEVEL_LIMIT,
+    facts::OWN_POD_UNOWNED,
+    facts::OWN_POD_UNRECLAIMABLE,
 ];
 
 pub struct Pods {
@@ -78,40 +82,24 @@ pub struct PastPod<'a> {
 }
 
 impl Pods {
-    pub async fn load(
-        store: &Prometheus,
-        namespace: Option<&str>,
-        moment: Timestamp,
-    ) -> Result<Self, PrometheusError> {
-        let plain = |metric| store.matcher(metric).in_namespace(namespace).to_string();
-        let cadvisor = |metric| store.containers(metric).in_namespace(namespace).to_string();
-        let mut queries = vec![
-            (
-                names::SAMPLE_TIME,
-                format!("timestamp({})", cadvisor(names::WORKING_SET)),
-            ),
-            (
-                names::CPU_CORES,
-                format!("irate({}[5m])", cadvisor(names::CPU_SECONDS)),
-            ),
-        ];
-        queries.extend(FROM_STATE_METRICS.map(|metric| (metric, plain(metric))));
-        queries.extend(FROM_MEMGAP.map(|metric| (metric, plain(metric))));
-        queries.extend(FROM_CADVISOR.map(|metric| (metric, cadvisor(metric))));
-        let parents = [names::REPLICASET_OWNER, names::JOB_OWNER].map(plain);
-        let (table, replica_sets, jobs) = tokio::try_join!(
-            Table::at(store, moment, "pod", queries),
-            store.instant(&parents[0], moment),
-            store.instant(&parents[1], moment),
+    pub async fn load(reader: Reader<'_>, moment: Timestamp) -> Result<Self, PrometheusError> {
+        let instant = Window::instant(moment);
+        let last_rate = Sampling::Steps {
+            function: Function::LastRate,
+            step: LOOKBACK,
+            range: LOOKBACK,
+        };
+        let plan = |fact| match fact {
+            facts::WORKING_SET => Plan::new(Sampling::Raw, instant.reaching_back(OLDEST_SAMPLE)),
+            facts::CPU => Plan::new(last_rate, instant),
+            _ => Plan::new(Sampling::Newest, instant),
+        };
+        let (table, owners) = tokio::try_join!(
+            reader.table(&FACTS, plan),
+            Owners::load(reader, instant.reaching_back(LOOKBACK)),
         )?;
-
-        let pod_owners = table
-            .rows()
-            .flat_map(|(_, row)| row.all(names::POD_OWNER, &[]));
-        let pod_owners: Vec<_> = pod_owners.cloned().collect();
-        let owners = Owners::from_series(&pod_owners, &replica_sets, &jobs);
         Ok(Self {
-            workloads: workloads_by_pod(&owners),
+            workloads: owners.by_pod(),
             table,
             moment,
         })
@@ -119,29 +107,15 @@ impl Pods {
 
     /// cAdvisor's series outlast their pod, so they alone don't make one.
     pub fn iter(&self) -> impl Iterator<Item = PastPod<'_>> {
-        let proofs = [
-            names::POD_OWNER,
-            names::POD_PHASE,
-            names::MEMGAP_KUBELET_WSS,
-        ];
+        let proofs = [facts::POD_OWNER, facts::PHASE, facts::OWN_WORKING_SET];
         let rows = self.table.rows();
-        rows.filter(move |(_, row)| proofs.iter().any(|metric| row.has(metric)))
+        rows.filter(move |(_, row)| proofs.iter().any(|&fact| row.has(fact)))
             .map(|(key, row)| PastPod {
                 key,
                 row,
                 all: self,
             })
     }
-}
-
-pub fn workloads_by_pod(owners: &Owners) -> HashMap<Key, Workload> {
-    let mut workloads = HashMap::new();
-    for (namespace, workload, pods) in owners.workloads() {
-        for pod in pods {
-            workloads.insert((namespace.to_owned(), pod.name.clone()), workload.clone());
-        }
-    }
-    workloads
 }
 
 /// Series have no pod labels. These stand in for them, so that a target selects the pods that it owns.
@@ -154,15 +128,14 @@ impl<'a> PastPod<'a> {
         Measured {
             row: self.row,
             container,
-            second: self.all.moment.as_second(),
         }
     }
 
     pub fn object(self) -> Value {
         let Workload { kind, name } = self.workload();
         let (sidecars, regular) = self.containers();
-        let with_node = [names::MEMGAP_KUBELET_WSS, names::POD_INFO, names::REQUESTS];
-        let started = self.row.time(names::POD_STARTED, &[]).unwrap_or_default();
+        let with_node = [facts::OWN_WORKING_SET, facts::NODE, facts::REQUEST];
+        let started = self.row.time(facts::POD_STARTED, &[]).unwrap_or_default();
         json!({
             "apiVersion": "v1",
             "kind": "Pod",
@@ -171,7 +144,7 @@ impl<'a> PastPod<'a> {
                 "name": self.key.1,
                 "labels": owner_labels(&kind, &name),
                 "ownerReferences": [{"kind": kind, "name": name, "controller": true}],
-                "deletionTimestamp": self.row.time(names::POD_DELETED, &[]),
+                "deletionTimestamp": self.row.time(facts::POD_DELETED, &[]),
             },
             "spec": {
                 "nodeName": self.row.label(&with_node, "node"),
@@ -226,120 +199,88 @@ impl<'a> PastPod<'a> {
     }
 
     pub fn workload(self) -> Workload {
-        if let Some(workload) = self.all.workloads.get(self.key) {
-            return workload.clone();
-        }
-        let label = |label| self.row.label(&[names::MEMGAP_KUBELET_WSS], label);
-        Workload {
-            kind: label("workload_kind").unwrap_or("Pod").to_owned(),
-            name: label("workload").unwrap_or(&self.key.1).to_owned(),
-        }
+        let known = self.all.workloads.get(self.key).cloned();
+        known.unwrap_or_else(|| Workload {
+            kind: "Pod".to_owned(),
+            name: self.key.1.clone(),
+        })
     }
 
     /// The native sidecars and the regular ones. Other init containers have ended, or the pod is still pending.
     fn containers(self) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
-        let mut regular = BTreeSet::new();
-        for metric in [
-            names::RESTARTS,
-            names::REQUESTS,
-            names::LIMITS,
-            names::MEMGAP_KUBELET_WSS,
-        ] {
-            regular.extend(
-                self.row
-                    .all(metric, &[])
-                    .iter()
-                    .map(|series| series.label("container")),
-            );
-        }
-        let mut sidecars = BTreeSet::new();
-        for init in self.row.all(names::INIT_INFO, &[]) {
-            let name = init.label("container");
-            regular.remove(name);
-            if init.label("restart_policy") == "Always" {
-                sidecars.insert(name);
-            }
-        }
-        (sidecars, regular)
+        let named = |role| {
+            let all = pod::containers(self.row).filter(|each| each.role() == role);
+            all.map(|each| each.name).collect()
+        };
+        (named(Role::Sidecar), named(Role::Regular))
     }
 
-    fn spec(self, container: &str) -> Value {
-        let requests = [names::REQUESTS, names::INIT_REQUESTS];
-        let limits = [names::LIMITS, names::INIT_LIMITS];
-        let own = [("container", container)];
-        let amount = |metrics: [&str; 2], resource| {
-            let filter = [own[0], ("resource", resource)];
-            metrics
-                .iter()
-                .find_map(|metric| self.row.value(metric, &filter))
+    fn spec(self, name: &str) -> Value {
+        let container = ContainerPast {
+            name,
+            pod: self.row,
         };
-        let request = amount(requests, "memory").or(self.row.value(names::MEMGAP_REQUEST, &own));
-        // memgap has the limit in effect, which trails the spec during a resize.
-        let limit = self
-            .row
-            .value(names::MEMGAP_LIMIT, &own)
-            .or(amount(limits, "memory"));
+        let Requirements { requests, limits } = container.resources();
         json!({
-            "name": container,
-            "restartPolicy": self.row.one(names::INIT_INFO, &own).map(|_| "Always"),
+            "name": name,
+            "restartPolicy": (container.role() == Role::Sidecar).then_some("Always"),
             "resources": {
-                "requests": {"cpu": amount(requests, "cpu").map(quantity), "memory": request.map(quantity)},
-                "limits": {"memory": limit.map(quantity)},
+                "requests": {"cpu": requests.cpu, "memory": requests.memory},
+                "limits": {"memory": limits.memory},
             },
         })
     }
 
     /// Only memgap's series tell of them. Its request for a pod is a pod-level one if no container has any.
     fn pod_level_resources(self) -> Value {
-        let limit = self.row.bytes(names::MEMGAP_POD_LEVEL_LIMIT, &[]);
-        let mut request = self.row.bytes(names::MEMGAP_POD_REQUEST, &[]);
-        if limit.is_none() && self.row.has(names::MEMGAP_REQUEST) {
+        let limit = self.row.bytes(facts::OWN_POD_LEVEL_LIMIT, &[]);
+        let mut request = self.row.bytes(facts::OWN_POD_REQUEST, &[]);
+        if limit.is_none() && self.row.has(facts::OWN_REQUEST) {
             request = None;
         }
         json!({"requests": {"memory": request}, "limits": {"memory": limit}})
     }
 
     fn phase(self) -> &'a str {
-        let phase = self.row.state(names::POD_PHASE, &[], "phase");
+        let phase = self.row.state(facts::PHASE, &[], "phase");
         phase.unwrap_or("Running")
     }
 
     fn readiness(self, started: Timestamp) -> Value {
-        let status = match self.row.state(names::POD_READY, &[], "condition") {
+        let status = match self.row.state(facts::READINESS, &[], "condition") {
             Some("false") => "False",
             Some("unknown") => "Unknown",
             _ => "True",
         };
-        let since = self.row.time(names::POD_READY_TIME, &[]).unwrap_or(started);
+        let since = self.row.time(facts::READY_TIME, &[]).unwrap_or(started);
         json!({"type": "Ready", "status": status, "lastTransitionTime": since})
     }
 
     fn is_running(self, container: &str) -> bool {
-        let has_stopped = |metric| self.reason(metric, container).is_some();
-        self.phase() == "Running" && !has_stopped(names::WAITING) && !has_stopped(names::TERMINATED)
+        let has_stopped = |fact| self.reason(fact, container).is_some();
+        self.phase() == "Running" && !has_stopped(facts::WAITING) && !has_stopped(facts::TERMINATED)
     }
 
     fn status(self, container: &str) -> Value {
         let own = [("container", container)];
-        let state = match self.reason(names::TERMINATED, container) {
+        let state = match self.reason(facts::TERMINATED, container) {
             Some(reason) => json!({"terminated": {"reason": reason}}),
             None if self.is_running(container) => json!({"running": {}}),
-            None => json!({"waiting": {"reason": self.reason(names::WAITING, container)}}),
+            None => json!({"waiting": {"reason": self.reason(facts::WAITING, container)}}),
         };
-        let ended = self.row.time(names::LAST_TERMINATED_TIME, &own);
-        let last = self.reason(names::LAST_TERMINATED, container);
+        let ended = self.row.time(facts::LAST_END_TIME, &own);
+        let last = self.reason(facts::LAST_END_REASON, container);
         json!({
             "name": container,
             "containerID": container,
-            "restartCount": self.row.value(names::RESTARTS, &own).map(|count| count as u32),
+            "restartCount": self.row.value(facts::RESTARTS, &own).map(|count| count as u32),
             "state": state,
             "lastState": {"terminated": last.map(|reason| json!({"reason": reason, "finishedAt": ended}))},
         })
     }
 
-    fn reason(self, metric: &str, container: &str) -> Option<&'a str> {
-        self.row
-            .state(metric, &[("container", container)], "reason")
+    fn reason(self, fact: Fact, container: &str) -> Option<&'a str> {
+        self.row.state(fact, &[("container", container)], "reason")
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::names;
 use super::pods::{PastPod, Pods};
 use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::node::NodeReport;
@@ -11,6 +10,7 @@ use crate::memory::oom::incident::Incident;
 use crate::memory::oom::status;
 use crate::memory::pod::{PodCgroup, PodReport};
 use crate::model::pod::{Container, Phase, Pod};
+use crate::past::facts;
 use crate::sources::kubernetes::decode;
 
 pub const SOURCE: &str = "prometheus";
@@ -19,8 +19,12 @@ pub const SOURCE: &str = "prometheus";
 pub fn of(pods: &Pods, incidents: Vec<Incident>) -> Vec<NodeReport> {
     let mut nodes: BTreeMap<String, NodeReport> = BTreeMap::new();
     for past in pods.iter() {
-        let pod: Pod = match decode::from_value(past.object()) {
-            Ok(pod) => pod,
+        let pod = match decode::from_value(past.object()) {
+            // Its owners are known, so nothing is guessed from their names.
+            Ok(pod) => Pod {
+                workload: past.workload(),
+                ..pod
+            },
             Err(undecodable) => {
                 let error = undecodable.to_string();
                 tracing::warn!(
@@ -57,12 +61,12 @@ fn pod_report(pod: &Pod, past: PastPod<'_>) -> PodReport {
     let containers = pod.containers.iter();
     let containers = containers.filter_map(|container| container_report(pod, container, past));
     let mut report = PodReport::new(pod, PodCgroup::Missing, containers.collect(), None);
-    let bytes = |metric| past.row.bytes(metric, &[]);
+    let bytes = |fact| past.row.bytes(fact, &[]);
     report.labels = Arc::default();
-    report.kubelet_wss_bytes = bytes(names::MEMGAP_POD);
-    report.limit_bytes = bytes(names::MEMGAP_POD_LIMIT);
-    report.unowned_bytes = bytes(names::MEMGAP_POD_UNOWNED);
-    report.lifetime.unreclaimable_bytes = bytes(names::MEMGAP_POD_UNRECLAIMABLE);
+    report.kubelet_wss_bytes = bytes(facts::OWN_POD_WORKING_SET);
+    report.limit_bytes = bytes(facts::OWN_POD_LIMIT);
+    report.unowned_bytes = bytes(facts::OWN_POD_UNOWNED);
+    report.lifetime.unreclaimable_bytes = bytes(facts::OWN_POD_UNRECLAIMABLE);
     report.lifetime.pod_level_limit_bytes = pod.pod_level_limit();
     report
 }
@@ -79,14 +83,16 @@ fn container_report(
     } else {
         status::stopped_container(pod, container)?
     };
+    // A status keeps its last kill however old that is. Those of the window are added later.
+    report.last_oom_timestamp_seconds = None;
     let lifetime = &mut report.lifetime;
+    lifetime.last_oom = None;
     lifetime.restarts = past
         .row
-        .value(names::RESTARTS, &own)
+        .value(facts::RESTARTS, &own)
         .map(|count| count as u32);
-    lifetime.kubelet_wss_recent_max_bytes = past.row.bytes(names::MEMGAP_WORKING_SET_SPIKE, &own);
-    lifetime.unreclaimable_recent_max_bytes =
-        past.row.bytes(names::MEMGAP_UNRECLAIMABLE_SPIKE, &own);
+    lifetime.kubelet_wss_recent_max_bytes = past.row.bytes(facts::OWN_WORKING_SET_SPIKE, &own);
+    lifetime.unreclaimable_recent_max_bytes = past.row.bytes(facts::OWN_UNRECLAIMABLE_SPIKE, &own);
     Some(report)
 }
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::client::Prometheus;
 use super::error::{Notice, PrometheusError};
-use super::matcher::{Matcher, range};
+use super::matcher::Matcher;
+use super::query::{Aggregate, Function, Query, Sampling};
+use super::store::Store;
 use crate::model::series::{Series, Window, millis};
 
 /// The labels by which shared stores usually tell clusters apart.
@@ -23,7 +24,7 @@ const FINE_STEP: Duration = Duration::from_secs(15);
 /// Prometheus's own lookback. Less than this at either end is only the time between scrapes.
 const SLACK_MILLIS: i64 = 300_000;
 
-impl Prometheus {
+impl dyn Store + '_ {
     /// The part of `window` from the matcher's first sample to its last. Notes it if that is much shorter.
     pub async fn coverage(
         &self,
@@ -71,14 +72,9 @@ impl Prometheus {
         step: Duration,
     ) -> Result<Option<Window>, PrometheusError> {
         let step = step.min(window.length()).max(Duration::from_secs(1));
-        let expression = format!(
-            "count by ({}) (count_over_time({matcher}{}))",
-            CLUSTER_LABELS.join(","),
-            range(step)
-        );
-        let clusters = self
-            .stepped(&expression, window.step_ends(step), step)
-            .await?;
+        let query = Query::new([matcher.clone()], Sampling::each(step, Function::Count));
+        let query = query.by(Aggregate::Count, &CLUSTER_LABELS);
+        let clusters = self.read(&query, window.step_ends(step)).await?;
         self.require_one_cluster(&clusters)?;
 
         let samples = clusters.iter().flat_map(|series| &series.samples);

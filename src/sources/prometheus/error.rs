@@ -26,6 +26,8 @@ pub enum Origin {
 
 #[derive(Debug, Error)]
 pub enum PrometheusError {
+    #[error("--prometheus file:PATH takes a readable file with a reply of Prometheus's query API")]
+    BadRecording,
     #[error("--prometheus or MEMGAP_PROMETHEUS is not a URL like http://localhost:9090: {0}")]
     BadUrl(BadAddress),
     /// What was given as its path may be the secret itself.

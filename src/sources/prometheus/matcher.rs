@@ -3,6 +3,10 @@
 use std::fmt::{self, Write};
 use std::time::Duration;
 
+use regex::Regex;
+
+use crate::model::series::Series;
+
 /// One condition on a label, such as `cluster="a"`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LabelFilter {
@@ -129,9 +133,24 @@ impl Matcher {
         }
     }
 
-    /// The highest sample of each step. A plain stepped query would skip those between its steps.
-    pub fn peak(&self, step: Duration) -> String {
-        format!("max_over_time({self}{})", range(step))
+    /// Whether a series has the labels. A pattern that can't be read matches none.
+    pub(super) fn predicate(&self) -> impl Fn(&Series) -> bool {
+        let pattern = |filter: &LabelFilter| {
+            let is_pattern = filter.operator.ends_with('~');
+            is_pattern.then(|| Regex::new(&format!("^(?s:{})$", filter.value)))
+        };
+        let patterns: Vec<_> = self.filters.iter().map(pattern).collect();
+        move |series| {
+            self.filters.iter().zip(&patterns).all(|(filter, pattern)| {
+                let text = series.label(&filter.label);
+                let is_wanted = filter.operator.starts_with('=');
+                match pattern {
+                    Some(Ok(pattern)) => pattern.is_match(text) == is_wanted,
+                    Some(Err(_)) => false,
+                    None => (text == filter.value) == is_wanted,
+                }
+            })
+        }
     }
 
     fn with(mut self, label: &str, operator: &'static str, value: String) -> Self {

@@ -10,9 +10,15 @@ mod endpoint;
 mod error;
 mod matcher;
 mod progress;
+mod query;
+mod recording;
+mod store;
 
 pub use client::Prometheus;
 pub use discovery::discover;
 pub use endpoint::{Access, Endpoint, Header};
 pub use error::{Notice, Origin, PrometheusError};
-pub use matcher::{LabelFilter, Matcher, range};
+pub use matcher::{LabelFilter, Matcher};
+pub use query::{Aggregate, Function, Query, Sampling};
+pub use recording::Recording;
+pub use store::{Answer, Store};

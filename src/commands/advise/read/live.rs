@@ -5,45 +5,46 @@ use std::time::Duration;
 
 use super::fold::{Fold, Folded};
 use super::namespace::{Namespace, Rules};
-use super::recorded::RecordedPods;
-use super::signals::{DAY, MEMGAP_WORKING_SET, Pods};
 use super::wanted::{Member, Wanted};
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::error::AdviseError;
 use crate::model::history::grid::Grid;
 use crate::model::series::{Window, millis};
 use crate::past::history;
-use crate::past::history::fetch::Resolution;
 use crate::past::history::listing;
-use crate::past::history::metrics;
-use crate::past::history::owners::Owners;
-use crate::sources::prometheus::{Matcher, Prometheus, PrometheusError, range};
+use crate::past::history::resolution::Resolution;
+use crate::past::owners::Owners;
+use crate::past::reader::{HOUR, Names, Reader, equal_step};
+use crate::past::stretch::Stretch;
+use crate::past::{coverage, ends, facts};
+use crate::sources::prometheus::{
+    Aggregate, Function, Matcher, PrometheusError, Query, Sampling, Store,
+};
 
 /// A week in steps of 5 minutes. Each step keeps its peak, so a longer one loses detail but no spike.
 const MAX_STEPS: u64 = 2016;
 const STEP_SECONDS: [u64; 11] = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600];
 /// Their series are held together, and their names go into one query.
 const HPAS_AT_ONCE: usize = 50;
-const LIMIT_STEP: Duration = Duration::from_secs(3600);
 
-struct Reader<'a> {
-    store: &'a Prometheus,
+struct Pass<'a> {
+    store: &'a dyn Store,
     window: Window,
     step: Duration,
     rules: Rules<'a>,
 }
 
 pub async fn advise(
-    store: &Prometheus,
+    store: &dyn Store,
     wanted: &Wanted<'_>,
     window: Window,
     rules: Rules<'_>,
 ) -> Result<Report, AdviseError> {
-    let usage = store
-        .containers(metrics::WORKING_SET)
-        .in_namespace(wanted.namespace);
-    let (usage, window) = coverage(store, usage, wanted.namespace, window).await?;
-    let reader = Reader {
+    let reader = Reader::new(store, wanted.namespace);
+    let (usage, window) =
+        coverage::require(reader, [facts::WORKING_SET, facts::OWN_WORKING_SET], window).await?;
+    let usage = reader.usual(usage);
+    let pass = Pass {
         store,
         window,
         step: choose_step(store, &usage, window).await?,
@@ -57,12 +58,12 @@ pub async fn advise(
     let mut advised = Vec::new();
     let mut known = Vec::new();
     for namespace in &namespaces {
-        let owners = Owners::load(store, Some(namespace), window).await?;
+        let owners = Owners::load(Reader::new(store, Some(namespace)), window).await?;
         known.extend(owners.workloads().map(|(_, workload, _)| workload.name));
         let members = wanted.members(&owners);
         if !members.is_empty() {
             let prefix = wanted.pod_prefix(&members);
-            advised.extend(reader.advise(namespace, &owners, &members, prefix).await?);
+            advised.extend(pass.advise(namespace, &owners, &members, prefix).await?);
         }
     }
     if known.is_empty() {
@@ -72,33 +73,17 @@ pub async fn advise(
     Ok(Report::new(window, rules.policy, advised))
 }
 
-/// Goes by cAdvisor's working set, or in a store without it by memgap's.
-async fn coverage(
-    store: &Prometheus,
-    usage: Matcher,
-    namespace: Option<&str>,
-    window: Window,
-) -> Result<(Matcher, Window), PrometheusError> {
-    let missing = match store.coverage(&usage, window).await {
-        Err(error @ PrometheusError::MissingSeries { .. }) => error,
-        found => return Ok((usage, found?)),
-    };
-    let ours = store.containers(MEMGAP_WORKING_SET).in_namespace(namespace);
-    match store.coverage(&ours, window).await {
-        Err(PrometheusError::MissingSeries { .. }) => Err(missing),
-        found => Ok((ours, found?)),
-    }
-}
-
 /// No shorter than the time between scrapes, so that a step without a sample is a real gap.
 async fn choose_step(
-    store: &Prometheus,
+    store: &dyn Store,
     usage: &Matcher,
     window: Window,
 ) -> Result<Duration, PrometheusError> {
-    let recent = window.length().min(Duration::from_secs(3600));
-    let expression = format!("max(count_over_time({usage}{}))", range(recent));
-    let answer = store.instant(&expression, window.end).await?;
+    let recent = window.length().min(HOUR);
+    let query = Query::new([usage.clone()], Sampling::each(recent, Function::Count));
+    let answer = store
+        .read(&query.by(Aggregate::Max, &[]), Window::instant(window.end))
+        .await?;
     let scrapes = answer.first().and_then(|series| series.samples.first());
     let scrapes = scrapes.map_or(u64::MAX, |sample| (sample.value as u64).saturating_add(1));
     let least = u64::max(
@@ -110,22 +95,21 @@ async fn choose_step(
 }
 
 async fn namespaces(
-    store: &Prometheus,
+    store: &dyn Store,
     usage: &Matcher,
     window: Window,
 ) -> Result<BTreeSet<String>, PrometheusError> {
-    let step = window.length().min(DAY);
-    let expression = format!("count by (namespace) ({})", usage.peak(step));
-    let all = store
-        .stepped(&expression, window.step_ends(step), step)
-        .await?;
+    let step = equal_step(window);
+    let query = Query::new([usage.clone()], Sampling::each(step, Function::Max));
+    let query = query.by(Aggregate::Count, &["namespace"]);
+    let all = store.read(&query, window.step_ends(step)).await?;
     let names = all
         .iter()
         .filter_map(|series| series.labels.get("namespace"));
     Ok(names.cloned().collect())
 }
 
-impl Reader<'_> {
+impl Pass<'_> {
     async fn advise(
         &self,
         name: &str,
@@ -133,18 +117,17 @@ impl Reader<'_> {
         members: &[Member<'_>],
         prefix: Option<&str>,
     ) -> Result<Vec<Advised>, PrometheusError> {
-        let pods = Pods {
-            store: self.store,
-            namespace: name,
-            prefix,
+        let reader = Reader::new(self.store, Some(name));
+        let pods = match prefix {
+            Some(_) => reader.only(Names::StartingWith(prefix.as_slice())),
+            None => reader,
         };
         let namespace = Namespace::new(name, self.grid(), self.rules);
         let folded = self.fold(pods, members).await?;
-        let recorded = RecordedPods::load(pods, self.window).await?;
         let workloads = members.iter().map(|member| member.workload.clone());
-        let subjects = namespace.subjects(workloads.zip(folded), &recorded);
+        let subjects = namespace.subjects(workloads.zip(folded));
 
-        let listed = listing::list(self.store, Some(name), self.window).await?;
+        let listed = listing::list(reader, self.window).await?;
         let mut advised = Vec::new();
         let (mut hpas, mut autoscaled) = (Vec::new(), Vec::new());
         for subject in subjects {
@@ -169,26 +152,16 @@ impl Reader<'_> {
 
     async fn fold(
         &self,
-        pods: Pods<'_>,
+        pods: Reader<'_>,
         members: &[Member<'_>],
     ) -> Result<Vec<Folded>, PrometheusError> {
         let grid = self.grid();
-        let mut fold = Fold::new(grid, members.iter().map(Member::pod_names));
-        let steps_in_a_day = millis(DAY) / millis(self.step);
-        for day in self
-            .window
-            .step_ends(self.step)
-            .split(self.step, steps_in_a_day)
-        {
-            let frames = grid.nearest(day.start.as_second())..grid.nearest(day.end.as_second()) + 1;
-            fold.add(&pods.signals(day, self.step).await?, frames);
+        let ends = ends::read(pods, self.window).await?;
+        let mut fold = Fold::new(grid, &ends, members.iter().map(Member::pod_names));
+        for frames in Stretch::all_of(grid) {
+            fold.add(&Stretch::read(pods, grid, frames).await?);
         }
-        let mut limits = Vec::new();
-        if fold.has_kills() {
-            let step = (self.step * 6).min(LIMIT_STEP).max(self.step);
-            limits = pods.lowest_limits(self.window, step).await?;
-        }
-        Ok(fold.finish(&limits))
+        Ok(fold.finish())
     }
 
     fn grid(&self) -> Grid {

@@ -2,7 +2,6 @@
 
 mod annotations;
 mod declared;
-pub mod demo;
 mod fold;
 pub mod live;
 mod manager;
@@ -11,8 +10,6 @@ pub mod namespace;
 pub mod objects;
 mod placement;
 mod quota;
-mod recorded;
-mod signals;
 mod subject;
 mod surroundings;
 pub mod wanted;

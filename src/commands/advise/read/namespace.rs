@@ -1,8 +1,7 @@
-//! Advises the workloads of one namespace, whether their series come from a store or from the demo.
+//! Advises the workloads of one namespace.
 
 use super::fold::Folded;
 use super::objects::Objects;
-use super::recorded::RecordedPods;
 use super::subject::{Sources, Subject, autoscaler};
 use super::surroundings::{Neighbourhood, Tenant};
 use crate::commands::advise::advised::Advised;
@@ -42,17 +41,12 @@ impl<'a> Namespace<'a> {
         }
     }
 
-    pub fn subjects(
-        &self,
-        workloads: impl Iterator<Item = (Workload, Folded)>,
-        recorded: &RecordedPods,
-    ) -> Vec<Subject> {
+    pub fn subjects(&self, workloads: impl Iterator<Item = (Workload, Folded)>) -> Vec<Subject> {
         let sources = Sources {
             namespace: self.name,
             grid: self.grid,
             objects: self.rules.objects,
             limit_ranges: &self.neighbourhood.limit_ranges,
-            recorded,
         };
         workloads
             .filter_map(|(workload, folded)| sources.subject(workload, folded))

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::fold::{Folded, SeenPod};
 use super::manifest;
 use super::objects::Objects;
-use super::recorded::RecordedPods;
 use crate::commands::advise::advised::Origins;
 use crate::commands::advise::manifest::{HPA, Manifest, ROLLOUT, SCALED_OBJECT};
 use crate::commands::advise::sizing::spec::{PodSpec, SetBy};
@@ -43,7 +42,6 @@ pub struct Sources<'a> {
     pub grid: Grid,
     pub objects: &'a Objects,
     pub limit_ranges: &'a [LimitRange],
-    pub recorded: &'a RecordedPods,
 }
 
 impl Sources<'_> {
@@ -117,7 +115,7 @@ impl Sources<'_> {
     }
 
     fn as_recorded(&self, newest: &SeenPod) -> PodSpec {
-        let declared = self.recorded.declared(&newest.name, &newest.containers);
+        let declared = &newest.declared;
         let mut pod = declared.pod_spec(&[]);
         for container in &mut pod.containers {
             if USUAL_INJECTED.contains(&container.name.as_str()) {

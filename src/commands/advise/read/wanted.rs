@@ -6,7 +6,7 @@ use crate::commands::advise::error::AdviseError;
 use crate::model::selector::Selector;
 use crate::model::series::Window;
 use crate::model::workload::Workload;
-use crate::past::history::owners::{OwnedPod, Owners};
+use crate::past::owners::{OwnedPod, Owners};
 
 /// As kubectl has them.
 const SHORT_NAMES: [(&str, &str); 7] = [

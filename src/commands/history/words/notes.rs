@@ -9,8 +9,6 @@ use crate::report::units;
 
 pub const DEMO: &str = "This is a recording of the real HPA controller under a made-up load.";
 
-pub const DEMO_ORIGIN: &str = "its built-in recording of a made-up load";
-
 pub fn no_objects(cause: &str) -> String {
     format!("cannot read the HPAs from the cluster, so only the store's series count: {cause}")
 }

@@ -5,22 +5,19 @@ use std::io::{self, Read};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
-use super::fetch::{Recorded, Resolution};
-use super::join::join;
-use super::listing::{self, Listed};
-use super::metrics;
-use super::owners::Owners;
-use crate::model::history::History;
 use crate::model::meta::Labels;
 use crate::model::series::{Sample, Series, Window};
+use crate::sources::prometheus::Recording;
 
-const PACKED: &[u8] = include_bytes!("../../../recordings/history/demo.json.gz");
+const PACKED: &[u8] = include_bytes!("../../recordings/history/demo.json.gz");
+pub const NAMESPACE: &str = "shop";
+const NAME: &str = "its built-in recording of a made-up load";
 
 pub struct Demo {
     pub window: Window,
     /// The HPAs and their Deployments, as a JSON list.
     pub objects: String,
-    all: Vec<Series>,
+    pub store: Recording,
 }
 
 #[derive(Deserialize)]
@@ -46,47 +43,8 @@ impl Demo {
         Ok(Self {
             window: Window::from_millis(packed.start * 1000, packed.end * 1000),
             objects: packed.objects,
-            all: packed
-                .series
-                .into_iter()
-                .map(PackedSeries::unpack)
-                .collect(),
+            store: Recording::new(NAME, packed.series.into_iter().map(PackedSeries::unpack)),
         })
-    }
-
-    /// With every sample as it was scraped.
-    pub fn series(&self, metric: &str) -> Vec<Series> {
-        let named = self
-            .all
-            .iter()
-            .filter(|series| series.label("__name__") == metric);
-        named.cloned().collect()
-    }
-
-    pub fn list(&self) -> Vec<Listed> {
-        listing::from_series(
-            &self.series(metrics::HPA_MAX),
-            &self.series(metrics::HPA_INFO),
-        )
-    }
-
-    pub fn owners(&self) -> Owners {
-        Owners::from_series(
-            &self.series(metrics::POD_OWNER),
-            &self.series(metrics::REPLICASET_OWNER),
-            &[],
-        )
-    }
-
-    pub fn load(&self, hpas: &[Listed], window: Window) -> Vec<History> {
-        let mut recorded = Recorded::default();
-        for series in &self.all {
-            recorded.add(series.label("__name__"), series.clone());
-        }
-        let (owners, grid) = (self.owners(), Resolution::Raw.grid(window));
-        hpas.iter()
-            .map(|hpa| join(hpa, &owners, &recorded, grid, window.end))
-            .collect()
     }
 }
 

@@ -1,0 +1,317 @@
+//! Several series tell of one end, each in its way and at its own time, and each can miss one.
+//!
+//! A witness says between which times each end took place. Where that fits an end that is already known, and that this
+//! witness hasn't told of yet, it is the same one. So there are as few ends as explain all the series.
+
+use std::collections::BTreeSet;
+
+use super::end::{Cause, End};
+use super::evidence::{Evidence, Line, NEARBY_MILLIS, Spell};
+use crate::memory::oom::incident::Scope;
+use crate::model::series::{Window, timestamp};
+use crate::past::facts::{self, Fact};
+use crate::past::table::bytes;
+
+const OOM_KILLED: &str = "OOMKilled";
+/// The recorder and the pod's status give one kill times that differ by this much.
+const SAME_END_MILLIS: i64 = 3_000;
+/// More than can happen between two scrapes, so that a wrong sample can't fill memory.
+const MAX_RISE: f64 = 1000.0;
+/// How long `memgap_pod_evictions_total` outlives a pod.
+const EVICTION_KEPT_MILLIS: i64 = 900_000;
+const LONG_AGO: i64 = i64::MIN / 2;
+/// What kube-state-metrics has of a pod at every scrape.
+const STATUS: [Fact; 2] = [facts::RESTARTS, facts::POD_STARTED];
+
+#[derive(Clone)]
+struct Sighting {
+    earliest: i64,
+    latest: i64,
+    cause: Cause,
+    /// It may be from before the window, so it only adds detail to an end that is known.
+    is_doubtful: bool,
+}
+
+/// One container of a pod, or with no name the pod itself.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    evidence: &'a Evidence,
+    container: &'a str,
+    window: Window,
+}
+
+/// Oldest first.
+pub fn ends(evidence: &Evidence, window: Window) -> Vec<End> {
+    let lines = evidence.all().iter();
+    let containers: BTreeSet<&str> = lines.map(|line| line.container.as_str()).collect();
+    let mut ends = Vec::new();
+    for container in containers {
+        let subject = Subject {
+            evidence,
+            container,
+            window,
+        };
+        let mut known = Vec::new();
+        for witness in subject.witnesses() {
+            corroborate(&mut known, witness);
+        }
+        known.retain(|end| (window.start_millis()..=window.end_millis()).contains(&end.latest));
+        ends.extend(known.into_iter().map(|sighting| subject.end(sighting)));
+    }
+    ends.sort_by_key(|end| end.millis);
+    ends
+}
+
+fn corroborate(known: &mut Vec<Sighting>, mut witness: Vec<Sighting>) {
+    known.sort_by_key(|end| end.latest);
+    witness.sort_by_key(|sighting| sighting.latest);
+    let mut new = Vec::new();
+    let mut unmatched = known.iter_mut().peekable();
+    for sighting in witness {
+        while unmatched
+            .next_if(|end| end.latest + SAME_END_MILLIS < sighting.earliest)
+            .is_some()
+        {}
+        match unmatched.next_if(|end| end.earliest - SAME_END_MILLIS <= sighting.latest) {
+            Some(end) => end.confirm(sighting),
+            None if sighting.is_doubtful => {}
+            None => new.push(sighting),
+        }
+    }
+    known.append(&mut new);
+}
+
+impl Sighting {
+    fn between(earliest: i64, latest: i64, cause: Cause) -> Self {
+        Self {
+            earliest,
+            latest,
+            cause,
+            is_doubtful: false,
+        }
+    }
+
+    fn confirm(&mut self, other: Self) {
+        self.latest = self.latest.min(other.latest);
+        self.earliest = self.earliest.max(other.earliest).min(self.latest);
+        match other.cause {
+            // memgap saw the kernel do it, even if the runtime reported a plain error.
+            Cause::OomKill {
+                scope,
+                is_in_status: false,
+            } => self.cause = kill(scope, true),
+            Cause::Eviction {
+                is_for_memory: true,
+            } => self.cause = other.cause,
+            _ => {}
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// The most exact first.
+    fn witnesses(self) -> Vec<Vec<Sighting>> {
+        let status_kill = |_| kill(Scope::Unknown, true);
+        let last_end = |millis| self.last_end(millis);
+        let eviction = |_| Cause::Eviction {
+            is_for_memory: false,
+        };
+        vec![
+            self.timestamps(facts::OWN_LAST_OOM_TIME, status_kill),
+            self.timestamps(facts::LAST_END_TIME, last_end),
+            self.appearances(facts::TERMINATED_BY_OOM, status_kill),
+            self.back_offs(),
+            self.appearances(facts::LAST_END_REASON, last_end),
+            self.restarts(),
+            self.counted_kills(),
+            self.appearances(facts::EVICTED, eviction),
+            self.counted_evictions(),
+        ]
+    }
+
+    fn timestamps(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<Sighting> {
+        let mut seen = BTreeSet::new();
+        let spells = self.lines(fact).flat_map(|line| &line.spells);
+        let sighting = |spell: &Spell| {
+            let millis = to_millis(spell.value);
+            let is_new = seen.insert(millis);
+            is_new.then(|| Sighting::between(millis, millis, cause(spell.from)))
+        };
+        spells.filter_map(sighting).collect()
+    }
+
+    /// A series that is there after a gap may have been there all along.
+    fn appearances(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<Sighting> {
+        let changes = self.lines(fact).flat_map(Line::changes);
+        let sighting = |(before, spell): (Option<Spell>, Spell)| {
+            let earliest = if self.evidence.was_watched(&STATUS, spell.from) {
+                spell.from - spell.longest_pause - NEARBY_MILLIS
+            } else {
+                self.started_between(before, spell)?
+            };
+            Some(Sighting::between(earliest, spell.from, cause(spell.from)))
+        };
+        changes.filter_map(sighting).collect()
+    }
+
+    /// A container that waits for its restart has ended already.
+    fn back_offs(self) -> Vec<Sighting> {
+        let mut waits = self.appearances(facts::WAITING, |millis| self.last_end(millis));
+        let has = |fact, millis| self.evidence.at(fact, self.container, millis);
+        waits.retain(|wait| {
+            has(facts::LAST_END_REASON, wait.latest).is_some()
+                && has(facts::WAITING, wait.latest)
+                    .is_some_and(|(line, _)| line.detail == "CrashLoopBackOff")
+        });
+        waits
+    }
+
+    /// The reason stays until the next end, so only these tell how many there were.
+    fn restarts(self) -> Vec<Sighting> {
+        let mut sightings = Vec::new();
+        let mut run_began = LONG_AGO;
+        for (before, spell) in self.lines(facts::RESTARTS).flat_map(Line::changes) {
+            let (since, count) = match (self.started_between(before, spell), before) {
+                (Some(started), _) => (started, 0.0),
+                (None, Some(before)) => (before.until, before.value),
+                (None, None) => (spell.from - NEARBY_MILLIS, spell.value),
+            };
+            if before.is_none() || spell.value < count {
+                run_began = since;
+            }
+            let follows_gap = spell.from - since > spell.longest_pause;
+            for later in (0..rise(count, spell.value)).rev() {
+                // The reason is that of the last. What ended the others during a gap is unknown.
+                let cause = if later > 0 && follows_gap {
+                    exit("", None)
+                } else {
+                    self.last_end(spell.from)
+                };
+                sightings.push(Sighting::between(run_began, spell.from, cause));
+            }
+            if spell.value > count {
+                run_began = since;
+            }
+        }
+        sightings
+    }
+
+    fn counted_kills(self) -> Vec<Sighting> {
+        let mut sightings = Vec::new();
+        for line in self.lines(facts::OWN_OOMS) {
+            let scope = Scope::ALL
+                .into_iter()
+                .find(|scope| scope.label() == line.detail);
+            let cause = kill(scope.unwrap_or_default(), false);
+            for (before, spell) in line.changes() {
+                let mut sighting = Sighting::between(LONG_AGO, spell.from, cause.clone());
+                let mut kills = rise(0.0, spell.value);
+                if let Some(started) = self.started_between(before, spell) {
+                    sighting.earliest = started;
+                } else if let Some(before) = before {
+                    sighting.earliest = before.until - spell.longest_pause;
+                    kills = rise(before.value, spell.value);
+                } else if self.evidence.was_watched(&[facts::OWN_OOMS], spell.from) {
+                    sighting.earliest = spell.from - spell.longest_pause;
+                } else {
+                    // Either an old count after a gap, or a pod that died before any scrape.
+                    kills = kills.min(1);
+                    sighting.is_doubtful = self.started(spell.from).is_some();
+                }
+                sightings.extend(std::iter::repeat_n(sighting, kills));
+            }
+        }
+        sightings
+    }
+
+    fn counted_evictions(self) -> Vec<Sighting> {
+        let changes = self.lines(facts::OWN_EVICTIONS).flat_map(Line::changes);
+        let sightings = |(before, spell): (Option<Spell>, Spell)| {
+            let kept = before.filter(|before| spell.from - before.until < EVICTION_KEPT_MILLIS);
+            let count = rise(kept.map_or(0.0, |before| before.value), spell.value);
+            let cause = Cause::Eviction {
+                is_for_memory: true,
+            };
+            let sighting = Sighting::between(spell.from - EVICTION_KEPT_MILLIS, spell.from, cause);
+            std::iter::repeat_n(sighting, count)
+        };
+        changes.flat_map(sightings).collect()
+    }
+
+    /// When the pod started, if that was in the window and after the spell before. Then all that it shows is new.
+    fn started_between(self, before: Option<Spell>, spell: Spell) -> Option<i64> {
+        let after = before.map_or(self.window.start_millis() - NEARBY_MILLIS, |before| {
+            before.until
+        });
+        self.started(spell.from).filter(|&started| started > after)
+    }
+
+    fn started(self, millis: i64) -> Option<i64> {
+        Some(to_millis(
+            self.evidence.at(facts::POD_STARTED, "", millis)?.1,
+        ))
+    }
+
+    /// What the scrape at this time said of the container's last end.
+    fn last_end(self, millis: i64) -> Cause {
+        let at = |fact| self.evidence.at(fact, self.container, millis);
+        match at(facts::LAST_END_REASON).map_or("", |(line, _)| &line.detail) {
+            OOM_KILLED => kill(Scope::Unknown, true),
+            reason => exit(
+                reason,
+                at(facts::LAST_EXIT_CODE).map(|(_, code)| code as i32),
+            ),
+        }
+    }
+
+    fn end(self, Sighting { latest, cause, .. }: Sighting) -> End {
+        let around = |fact, container| {
+            let before = self.evidence.at(fact, container, latest);
+            before.or_else(|| self.evidence.after(fact, container, latest))
+        };
+        let amount = |fact| Some(bytes(around(fact, self.container)?.1));
+        let recorded = self
+            .evidence
+            .after(facts::OWN_LAST_OOM_LIMIT, self.container, latest);
+        let recorded = recorded.filter(|_| matches!(cause, Cause::OomKill { .. }));
+        let recorded = recorded.map(|(_, limit)| bytes(limit));
+        End {
+            container: self.container.to_owned(),
+            millis: latest,
+            cause,
+            node: around(facts::NODE, "")
+                .map_or("", |(line, _)| &line.detail)
+                .to_owned(),
+            request: amount(facts::REQUEST),
+            limit: recorded
+                .or(amount(facts::OWN_LIMIT))
+                .or(amount(facts::LIMIT)),
+        }
+    }
+
+    fn lines(&self, fact: Fact) -> impl Iterator<Item = &Line> {
+        self.evidence.lines(fact, self.container)
+    }
+}
+
+fn kill(scope: Scope, is_in_status: bool) -> Cause {
+    Cause::OomKill {
+        scope,
+        is_in_status,
+    }
+}
+
+fn exit(reason: &str, code: Option<i32>) -> Cause {
+    let reason = reason.to_owned();
+    Cause::Exit { reason, code }
+}
+
+/// A counter that fell has started again, and no more is known.
+fn rise(before: f64, after: f64) -> usize {
+    (after - before).clamp(0.0, MAX_RISE) as usize
+}
+
+/// Within the times that can be written, so that no sum overflows.
+fn to_millis(seconds: f64) -> i64 {
+    timestamp((seconds * 1000.0) as i64).as_millisecond()
+}
