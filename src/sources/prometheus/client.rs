@@ -77,13 +77,6 @@ impl Prometheus {
         Matcher::new(metric, &self.filters)
     }
 
-    /// One of cAdvisor's metrics, without the rows of whole pods and of pause containers.
-    pub fn containers(&self, metric: &str) -> Matcher {
-        self.matcher(metric)
-            .not_equal("container", "")
-            .not_equal("container", "POD")
-    }
-
     pub async fn instant(
         &self,
         expression: &str,

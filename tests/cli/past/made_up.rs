@@ -93,7 +93,7 @@ impl Samples {
                 lines += &format!("{series} {value} {}\n", second(*scrape));
             }
         }
-        Store::of_samples(&lines, &[])
+        Store::of_recording(&lines)
     }
 }
 
@@ -128,7 +128,6 @@ fn pick(entries: &Value, keys: &[&str]) -> Value {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn nothing_counts_twice() {
     let mut samples = Samples::default();
     for job in ["job=a", "job=b"] {
@@ -183,7 +182,6 @@ fn nothing_counts_twice() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_gap_stays_a_gap() {
     let mut samples = Samples::default();
     for (pod, until) in [("pod=web-0", LAST), ("pod=web-1", LAST - 8)] {
@@ -203,7 +201,6 @@ fn a_gap_stays_a_gap() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn two_clusters_in_one_store_are_refused_until_one_is_chosen() {
     let mut samples = Samples::default();
     for (cluster, size) in [("east", 10), ("west", 20)] {
@@ -225,7 +222,6 @@ fn two_clusters_in_one_store_are_refused_until_one_is_chosen() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn each_kill_is_listed_once_with_the_limit_that_it_met() {
     let mut samples = Samples::default();
     samples.pod("pod=healthy", ALWAYS);
@@ -341,7 +337,6 @@ fn each_kill_is_listed_once_with_the_limit_that_it_met() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn an_hpa_is_rebuilt_with_its_behavior_and_its_adapters_values() {
     let mut samples = Samples::default();
     for pod in ["pod=web-0", "pod=web-1"] {

@@ -248,7 +248,7 @@ fn warnings_partial_answers_and_a_short_retention_are_shown() {
     let warned = format!(r#"{{"status":"success",{EMPTY},"warnings":["store b is down"]}}"#);
     front.reply("restarts_total", &warned);
     front.reply(
-        "terminated_reason",
+        "container_memory_rss",
         &format!(r#"{{"status":"success","isPartial":true,{EMPTY}}}"#),
     );
     let line = format!(

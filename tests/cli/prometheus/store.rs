@@ -1,19 +1,21 @@
-//! A real Prometheus for a test.
+//! A store for a test: a real Prometheus, or a recording that memgap reads by itself.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{env, thread};
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::repo;
 
-/// A real Prometheus. Mark a test that starts one `#[ignore = "needs Prometheus"]`.
+/// Mark a test that starts a Prometheus `#[ignore = "needs Prometheus"]`.
 pub struct Store {
     pub url: String,
-    child: Child,
+    child: Option<Child>,
     _folder: TempDir,
 }
 
@@ -35,6 +37,39 @@ impl Store {
         let mut promtool = Command::new(program("promtool"));
         succeed(promtool.args(arguments.split(' ')).current_dir(&folder));
         Self::start(folder, flags)
+    }
+
+    /// The same lines, for a test of memgap's logic. It needs no Prometheus.
+    pub fn of_recording(lines: &str) -> Self {
+        let mut all: BTreeMap<&str, String> = BTreeMap::new();
+        for line in lines.lines() {
+            let (rest, second) = line.rsplit_once(' ').unwrap();
+            let (series, value) = rest.rsplit_once(' ').unwrap();
+            let samples = all.entry(series).or_default();
+            samples.extend([",[", second, ",\"", value, "\"]"]);
+        }
+        let row = |(series, samples): (&str, String)| {
+            format!(
+                r#"{{"metric":{},"values":[{}]}}"#,
+                labels_in_json(series),
+                &samples[1..]
+            )
+        };
+        let rows = Vec::from_iter(all.into_iter().map(row)).join(",");
+        Self::of_reply(format!(
+            r#"{{"status":"success","data":{{"resultType":"matrix","result":[{rows}]}}}}"#
+        ))
+    }
+
+    fn of_reply(reply: String) -> Self {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("series.json");
+        fs::write(&path, reply).unwrap();
+        Self {
+            url: format!("file:{}", path.display()),
+            child: None,
+            _folder: folder,
+        }
     }
 
     fn start(folder: TempDir, flags: &[&str]) -> Self {
@@ -65,7 +100,7 @@ impl Store {
         thread::spawn(move || log.for_each(drop));
         Self {
             url: format!("http://{}", address.unwrap()),
-            child,
+            child: Some(child),
             _folder: folder,
         }
     }
@@ -73,9 +108,23 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        if let Some(child) = &mut self.child {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
     }
+}
+
+/// `series` is as in `name{label="value"}`, whose strings are escaped as JSON's are.
+fn labels_in_json(series: &str) -> Value {
+    let (name, mut rest) = series.split_once('{').unwrap();
+    let mut labels = json!({"__name__": name});
+    while let Some((label, after)) = rest.split_once('=') {
+        let mut values = serde_json::Deserializer::from_str(after).into_iter::<Value>();
+        labels[label.trim_start_matches(',')] = values.next().unwrap().unwrap();
+        rest = &after[values.byte_offset()..];
+    }
+    labels
 }
 
 /// Debian's build, where `tests/cluster/install` has unpacked it, or else the one on the PATH.
