@@ -89,6 +89,28 @@ pub struct Behavior {
     pub down: Rules,
 }
 
+/// What the API server fills in, once an HPA has any `behavior`.
+impl Default for Behavior {
+    fn default() -> Self {
+        let policy = |unit, value| Policy {
+            unit,
+            value,
+            period_seconds: 15,
+        };
+        let rules = |window_seconds, policies| Rules {
+            window_seconds,
+            select: Select::Max,
+            policies,
+            tolerance: None,
+        };
+        let doubling = policy(PolicyUnit::Percent, 100);
+        Self {
+            up: rules(Some(0), vec![policy(PolicyUnit::Pods, 4), doubling]),
+            down: rules(None, vec![doubling]),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rules {
     /// None for scaling down means the controller's own window.

@@ -11,7 +11,7 @@ use crate::sources::prometheus::Recording;
 
 const PACKED: &[u8] = include_bytes!("../../recordings/history/demo.json.gz");
 pub const NAMESPACE: &str = "shop";
-const NAME: &str = "its built-in recording of a made-up load";
+const NAME: &str = "the demo, which is a built-in recording of a made-up load";
 
 pub struct Demo {
     pub window: Window,

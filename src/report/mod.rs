@@ -6,6 +6,7 @@ pub mod heap;
 pub mod node;
 pub mod oom;
 pub mod print;
+pub mod prose;
 pub mod screen;
 pub mod table;
 pub mod units;

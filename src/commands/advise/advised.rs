@@ -11,6 +11,8 @@ use crate::model::units::Bytes;
 use crate::model::workload::Workload;
 
 pub struct Report {
+    /// Where the series came from, in words.
+    pub origin: String,
     pub window: Window,
     pub policy: Policy,
     /// Risks first, and then by what they save.
@@ -45,7 +47,12 @@ impl Origins {
 }
 
 impl Report {
-    pub fn new(window: Window, policy: Policy, mut workloads: Vec<Advised>) -> Self {
+    pub fn new(
+        origin: String,
+        window: Window,
+        policy: Policy,
+        mut workloads: Vec<Advised>,
+    ) -> Self {
         workloads.sort_by_cached_key(|Advised { advice, .. }| {
             let risk = advice.risk();
             (
@@ -56,6 +63,7 @@ impl Report {
             )
         });
         Self {
+            origin,
             window,
             policy,
             workloads,

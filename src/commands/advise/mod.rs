@@ -30,6 +30,7 @@ use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
+use crate::sources::prometheus::Store;
 use advised::Report;
 use apply::{Written, kubectl, patch};
 use error::AdviseError;
@@ -122,7 +123,8 @@ impl Args {
             .namespace(None)
             .is_some_and(|name| name != demo::NAMESPACE)
         {
-            return Ok(Report::new(demo.window, self.policy(), Vec::new()));
+            let origin = demo.store.origin().to_string();
+            return Ok(Report::new(origin, demo.window, self.policy(), Vec::new()));
         }
         let mut documents = Documents::parse("demo", demo.objects.as_bytes())?;
         if !self.files.is_empty() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::words::{describe, notes, verdict};
+use super::words::{describe, notes, remedy, verdict};
 use crate::hpa::replay::model::{self, Extreme, NothingToReplay};
 use crate::hpa::replay::report::{MemoryModel, Replays, Report};
 use crate::hpa::replay::settings::LeftOut;
@@ -35,6 +35,8 @@ pub struct Entry {
     resolution_seconds: i64,
     verdict: Vec<String>,
     notes: Vec<String>,
+    to_do: Vec<String>,
+    seconds_in_trouble: i64,
     behavior_from: &'static str,
     events: Vec<Event>,
     flaps: bool,
@@ -102,6 +104,8 @@ struct Course {
     totals: Option<Totals>,
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     fit: Option<Match>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against_replay: Option<Difference>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     metrics_without_history: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,6 +153,14 @@ struct Match {
     trust: &'static str,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Difference {
+    pod_hours_change: f64,
+    reserved_change: Option<f64>,
+    error_ratio: f64,
+}
+
 impl Entry {
     pub fn of(report: &Report) -> Self {
         let (history, summary) = (&report.history, &report.story.summary);
@@ -175,6 +187,8 @@ impl Entry {
             resolution_seconds: grid.step_seconds(),
             verdict: verdict::sentences(report),
             notes: notes::of(report),
+            to_do: remedy::sentences(report),
+            seconds_in_trouble: summary.troubled_seconds,
             behavior_from: match history.behavior_origin {
                 BehaviorOrigin::Series => "series",
                 BehaviorOrigin::Object => "object",
@@ -190,9 +204,7 @@ impl Entry {
             memory: report.memory.iter().map(Memory::of).collect(),
             recorded: Course::recorded(report),
             replay,
-            what_if: report
-                .what_if()
-                .map(|what_if| Course::of_replays(what_if.replays.as_ref())),
+            what_if: Course::what_if(report),
         }
     }
 }
@@ -266,6 +278,22 @@ impl Course {
             totals: Some(Totals::of(&report.recorded)),
             ..Self::default()
         }
+    }
+
+    fn what_if(report: &Report) -> Option<Self> {
+        let mut differences = report.outcomes().into_iter().map(|outcome| {
+            outcome.difference.map(|difference| Difference {
+                pod_hours_change: rounded(difference.pod_hours),
+                reserved_change: difference.reserved.map(rounded),
+                error_ratio: rounded(difference.error),
+            })
+        });
+        let mut course = Self::of_replays(report.what_if()?.replays.as_ref());
+        course.against_replay = differences.next().flatten();
+        if let Some(other) = &mut course.other_extreme {
+            other.against_replay = differences.next().flatten();
+        }
+        Some(course)
     }
 
     fn of_replays(replays: Result<&Replays, &NothingToReplay>) -> Self {

@@ -115,7 +115,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut input = args.input().await?;
     match args.format {
         Format::Json | Format::Yaml => {
-            let hpas = input.rank(Entry::of).await?;
+            let hpas = input.rank(true, Entry::of).await?;
             let warnings = &input.warnings;
             match args.format {
                 Format::Yaml => print::yaml(&Document { hpas, warnings })?,
@@ -124,7 +124,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
         Format::Html => {
             let told = input
-                .rank(|report| (Row::of(report), Narrative::of(report)))
+                .rank(true, |report| (Row::of(report), Narrative::of(report)))
                 .await?;
             let page = Page {
                 stories: told.iter().map(|(_, narrative)| narrative).collect(),
@@ -160,7 +160,7 @@ impl Args {
                 (stories > 0).then(|| Narrative::of(report)),
             )
         };
-        let told = input.rank(tell).await?;
+        let told = input.rank(stories > 0, tell).await?;
 
         let mut screen = Screen::new(self.no_headers);
         if is_a_list || told.len() > 1 {
@@ -298,7 +298,11 @@ async fn read_cluster(api: &Api, namespace: Option<&str>) -> Result<(Vec<Hpa>, O
 
 impl Input {
     /// Keeps only what `keep` takes of each report, with the HPA that was in the most trouble first.
-    async fn rank<T>(&mut self, keep: impl Fn(&Report) -> T) -> Result<Vec<T>> {
+    async fn rank<T>(
+        &mut self,
+        with_remedies: bool,
+        keep: impl Fn(&Report) -> T,
+    ) -> Result<Vec<T>> {
         let resolution = Resolution::for_window(self.window, self.hpas.len());
         let mut ranked = Vec::new();
         let mut alternatives = self.alternatives.iter();
@@ -309,7 +313,7 @@ impl Input {
                 let histories =
                     history::load(&*self.store, &owners, batch, self.window, resolution).await?;
                 for (history, alternative) in histories.into_iter().zip(alternatives.by_ref()) {
-                    let report = Report::new(history, alternative, &self.flags);
+                    let report = Report::new(history, alternative, with_remedies, &self.flags);
                     match &report.what_if {
                         Some(Err(error)) if self.hpas.len() == 1 => bail!("{error}"),
                         Some(Err(error)) => self

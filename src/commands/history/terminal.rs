@@ -1,7 +1,6 @@
 //! `memgap history` in a terminal.
 
 use super::words::{Narrative, OtherPast};
-use crate::report::chart::terminal;
 use crate::report::screen::{BOLD, Screen, WARNING};
 use crate::report::table::Table;
 
@@ -20,7 +19,7 @@ pub fn draw_story(screen: &mut Screen, narrative: &Narrative, is_wide: bool) {
         screen.styled_paragraph(WARNING, "Note: ", note);
     }
     for each in &narrative.charts {
-        terminal::draw(screen, each);
+        each.draw(screen);
     }
     draw_events(screen, &narrative.events, is_wide);
 
@@ -29,10 +28,14 @@ pub fn draw_story(screen: &mut Screen, narrative: &Narrative, is_wide: bool) {
         screen.paragraph("  ", sentence);
     }
     if let (Some(replay), true) = (&narrative.replay_chart, is_wide) {
-        terminal::draw(screen, replay);
+        replay.draw(screen);
     }
     if let Some(what_if) = &narrative.what_if {
         draw_what_if(screen, what_if);
+    }
+    screen.heading("What to do");
+    for sentence in &narrative.to_do {
+        screen.paragraph("  - ", sentence);
     }
 }
 
@@ -65,6 +68,6 @@ fn draw_what_if(screen: &mut Screen, what_if: &OtherPast) {
         table.draw(screen, "  ");
     }
     if let Some(each) = &what_if.chart {
-        terminal::draw(screen, each);
+        each.draw(screen);
     }
 }

@@ -23,7 +23,7 @@ const ALL_FIXED: f64 = 0.85;
 pub struct Estimate {
     /// None where the history can't tell.
     pub spread: Option<Spread>,
-    /// What a pod used on average.
+    /// The median of what the average pod used.
     pub usual: Bytes,
     /// How many changes of the ready pods it rests on.
     pub changes: usize,
@@ -43,15 +43,17 @@ struct Plateau {
 }
 
 impl Estimate {
-    pub(super) fn of(history: &History, demand: &Demand) -> Self {
+    pub(super) fn of(history: &History, container: usize, demand: &Demand) -> Self {
         let plateaus = plateaus(history, demand);
         let pairs = plateaus.windows(2);
         let experiments: Vec<Experiment> = pairs
             .filter_map(|pair| experiment(history, demand, &pair[0], &pair[1]))
             .collect();
+        let used = history.containers[container].mean.working_set.iter();
+        let usual = weighted_median(used.map(|(_, bytes)| (bytes, 1.0)));
         Self {
             spread: spread(&experiments),
-            usual: Bytes(demand.per_pod.mean().unwrap_or(0.0) as u64),
+            usual: Bytes(usual.unwrap_or(0.0) as u64),
             changes: experiments.len(),
         }
     }

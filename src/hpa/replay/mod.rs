@@ -4,9 +4,11 @@
 //! lets the controller act on what it would have seen.
 
 mod demand;
+pub mod difference;
 pub mod estimate;
 mod fleet;
 pub mod model;
+pub mod remedy;
 pub mod report;
 pub mod settings;
 mod simulation;

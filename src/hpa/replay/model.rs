@@ -62,7 +62,7 @@ impl<'a> Model<'a> {
             let memory = Demand::of(history, index, Resource::Memory, &warm_up);
             let cpu = Demand::of(history, index, Resource::Cpu, &WarmUp::NONE);
             ContainerModel {
-                estimate: Estimate::of(history, &memory),
+                estimate: Estimate::of(history, index, &memory),
                 warm_up,
                 memory,
                 cpu: cpu.carried(history, Spread::EVENLY),
@@ -80,6 +80,15 @@ impl<'a> Model<'a> {
     pub fn is_uncertain(&self) -> bool {
         let mut containers = self.containers.iter();
         containers.any(|each| each.estimate.spread.is_none() && !each.memory.per_pod.is_empty())
+    }
+
+    /// Whether more pods lowered most of a pod's memory.
+    pub fn memory_follows_load(&self) -> bool {
+        let largest = self
+            .containers
+            .iter()
+            .max_by_key(|each| each.estimate.usual);
+        largest.is_some_and(|each| matches!(each.estimate.spread, Some(Spread::Shared { .. })))
     }
 
     /// What really happened in some frames.

@@ -2,8 +2,10 @@
 
 use crate::hpa::changes::ChangeError;
 use crate::hpa::controller::flags::Flags;
+use crate::hpa::replay::difference::Difference;
 use crate::hpa::replay::estimate::Estimate;
 use crate::hpa::replay::model::{Extreme, Model, NothingToReplay, Replay};
+use crate::hpa::replay::remedy::{Remedy, Trial};
 use crate::hpa::replay::settings::{Alternative, Settings};
 use crate::hpa::replay::start_up::StartUp;
 use crate::hpa::replay::totals::{Match, Totals};
@@ -23,6 +25,16 @@ pub struct Report {
     pub recorded: Totals,
     pub replay: Result<(Replays, Match), NothingToReplay>,
     pub what_if: Option<Result<WhatIf, ChangeError>>,
+    pub remedies: Vec<Remedy>,
+}
+
+/// A what-if under one assumption about its memory.
+pub struct Outcome<'a> {
+    /// None where it makes no difference.
+    pub assumes: Option<Extreme>,
+    pub replay: &'a Replay,
+    /// None if the real settings can't be replayed.
+    pub difference: Option<Difference>,
 }
 
 pub struct MemoryModel {
@@ -49,6 +61,9 @@ pub struct WhatIf {
 /// The settings at the end of the window.
 pub struct Described {
     pub spec: Hpa,
+    /// The stabilization windows.
+    pub scale_up_seconds: i64,
+    pub scale_down_seconds: i64,
     pub containers: Vec<DescribedContainer>,
 }
 
@@ -61,9 +76,18 @@ pub struct DescribedContainer {
 }
 
 impl Report {
-    pub fn new(mut history: History, alternative: &Alternative, flags: &Flags) -> Self {
-        let story = Story::of(&history, flags);
+    /// Remedies take more replays, which a ranking can do without.
+    pub fn new(
+        mut history: History,
+        alternative: &Alternative,
+        with_remedies: bool,
+        flags: &Flags,
+    ) -> Self {
+        let mut story = Story::of(&history, flags);
         let model = Model::of(&history, &story);
+        if model.memory_follows_load() {
+            story.allow_for_shared_memory(&history, flags);
+        }
         let settings = Settings::recorded(&history);
         let mut replay = replay_extremes(&history, &model, &settings, Extreme::AllFixed, flags);
         let likely = replay.as_mut().map_or(Extreme::AllFixed, |replays| {
@@ -71,6 +95,13 @@ impl Report {
         });
         let what_if = (!alternative.is_empty())
             .then(|| WhatIf::new(&history, &model, alternative, likely, flags));
+        let trial = Trial {
+            history: &history,
+            model: &model,
+            extreme: likely,
+            flags,
+        };
+        let remedies = with_remedies.then(|| trial.remedies(&story.summary));
 
         let (start_up, recorded) = (model.start_up, model.recorded(history.grid.frames()));
         let memory = memory_models(&history, &model);
@@ -88,6 +119,7 @@ impl Report {
             memory,
             recorded,
             what_if,
+            remedies: remedies.unwrap_or_default(),
         }
     }
 
@@ -97,6 +129,27 @@ impl Report {
 
     pub fn what_if_replays(&self) -> Option<&Replays> {
         self.what_if()?.replays.as_ref().ok()
+    }
+
+    /// The likelier first. Each is compared with the replay that assumes the same.
+    pub fn outcomes(&self) -> Vec<Outcome<'_>> {
+        let Some(replays) = self.what_if_replays() else {
+            return Vec::new();
+        };
+        let real = self.replay.as_ref().ok().map(|(real, _)| real);
+        let outcome = |assumes, replay| Outcome {
+            assumes,
+            replay,
+            difference: real
+                .map(|real| Difference::between(&self.history, real.assuming(assumes), replay)),
+        };
+        match &replays.other_extreme {
+            None => vec![outcome(None, &replays.main)],
+            Some((extreme, other)) => vec![
+                outcome(Some(extreme.opposite()), &replays.main),
+                outcome(Some(*extreme), other),
+            ],
+        }
     }
 }
 
@@ -112,8 +165,8 @@ impl WhatIf {
         let mut unknown_containers: Vec<String> = alternative.containers.keys().cloned().collect();
         unknown_containers.retain(|name| history.containers.iter().all(|each| each.name != *name));
         Ok(Self {
-            before: Described::of(history, &Settings::recorded(history)),
-            after: Described::of(history, &changed),
+            before: Described::of(history, &Settings::recorded(history), flags),
+            after: Described::of(history, &changed, flags),
             unknown_containers,
             replays: replay_extremes(history, model, &changed, likely, flags),
         })
@@ -121,6 +174,13 @@ impl WhatIf {
 }
 
 impl Replays {
+    fn assuming(&self, wanted: Option<Extreme>) -> &Replay {
+        match &self.other_extreme {
+            Some((extreme, other)) if Some(*extreme) == wanted => other,
+            _ => &self.main,
+        }
+    }
+
     /// Whether all replays of both have the same steps.
     pub fn scale_like(&self, other: &Self) -> bool {
         let extremes = [&self.other_extreme, &other.other_extreme]
@@ -154,7 +214,7 @@ impl Extreme {
 }
 
 impl Described {
-    fn of(history: &History, settings: &Settings) -> Self {
+    fn of(history: &History, settings: &Settings, flags: &Flags) -> Self {
         let containers = history.containers.iter().zip(&settings.containers);
         let containers = containers.map(|(container, resources)| DescribedContainer {
             name: container.name.clone(),
@@ -162,11 +222,12 @@ impl Described {
             memory_request: resources.memory_request.last(),
             memory_limit: resources.memory_limit.last(),
         });
+        let spec = settings.last_spec().map(|spec| Hpa::clone(spec));
+        let spec = spec.unwrap_or_default();
         Self {
-            spec: settings
-                .last_spec()
-                .map(|spec| Hpa::clone(spec))
-                .unwrap_or_default(),
+            scale_up_seconds: flags.scale_up_window(&spec).as_secs(),
+            scale_down_seconds: flags.scale_down_window(&spec).as_secs(),
+            spec,
             containers: containers.collect(),
         }
     }

@@ -60,6 +60,25 @@ pub enum LeftOut {
 }
 
 impl Alternative {
+    /// This HPA, with the requests and limits that the pods had at the end.
+    pub fn with_last_sizes(history: &History, hpa: Hpa) -> Self {
+        let bytes = |track: &Track| track.last().map(|amount| Bytes(amount as u64));
+        let containers = history.containers.iter().map(|container| {
+            let millicores = container.cpu_request.last().map(|cores| cores * 1000.0);
+            let change = ContainerChange {
+                cpu_request: millicores.map(|amount| Milli(amount.round() as i128)),
+                memory_request: bytes(&container.memory_request),
+                memory_limit: bytes(&container.memory_limit).map_or(Limit::Unlimited, Limit::Of),
+            };
+            (container.name.clone(), change)
+        });
+        Self {
+            hpa: Some(hpa),
+            containers: containers.collect(),
+            ..Self::default()
+        }
+    }
+
     /// A request that the template lacks stays as it was, since admission may have given it.
     pub fn set_template(&mut self, template: &Pod) {
         for container in template

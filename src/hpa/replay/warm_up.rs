@@ -37,6 +37,7 @@ impl WarmUp {
 
     pub fn of(history: &History, container: usize) -> Self {
         let comparisons = comparisons(history, container);
+        let least_shares = least_shares(history, container);
         let mut warm_up = Self::NONE;
         // From old to young, since each class is measured against older ones.
         for class in (0..CLASSES - 1).rev() {
@@ -46,8 +47,9 @@ impl WarmUp {
                 mature += comparison.oldest / share;
             }
             let next = warm_up.shares[class + 1];
-            if mature > 0.0 && used / mature < next * (1.0 - NOISE) {
-                warm_up.shares[class] = (used / mature).max(LEAST_SHARE);
+            let share = (used / mature).max(least_shares[class]);
+            if mature > 0.0 && share < next * (1.0 - NOISE) {
+                warm_up.shares[class] = share;
                 warm_up.seconds = warm_up.seconds.max(middle(class + 1));
             } else {
                 warm_up.shares[class] = next;
@@ -88,32 +90,46 @@ fn middle(class: usize) -> i64 {
     AGES.get(class).map_or(start, |&end| start.midpoint(end))
 }
 
+/// Each frame of each ready pod, with its class of age and its usage.
+fn samples(history: &History, container: usize) -> impl Iterator<Item = (usize, usize, f64)> {
+    history.pods.iter().flat_map(move |pod| {
+        let usage = pod.usage[container].working_set.iter();
+        let ready = usage.filter(move |&(frame, _)| pod.state(frame) == PodState::Ready);
+        ready.map(move |(frame, bytes)| {
+            let second = history.grid.second(frame);
+            (frame, class_of(second - pod.created_by(second)), bytes)
+        })
+    })
+}
+
+/// An old pod that is simply larger than the others would count against every class again. But no pod warms up to more
+/// than the most that any pod had.
+fn least_shares(history: &History, container: usize) -> [f64; CLASSES] {
+    let (mut sums, mut highest) = ([(0.0, 0.0); CLASSES], 0.0);
+    for (_, class, bytes) in samples(history, container) {
+        sums[class].0 += bytes;
+        sums[class].1 += 1.0;
+        highest = bytes.max(highest);
+    }
+    sums.map(|(total, count): (f64, f64)| (total / count / highest).max(LEAST_SHARE))
+}
+
 /// By the class of the younger pod, and then by that of the oldest.
 fn comparisons(history: &History, container: usize) -> [[Comparison; CLASSES]; CLASSES] {
-    let samples = || {
-        history.pods.iter().flat_map(|pod| {
-            let usage = pod.usage[container].working_set.iter();
-            usage.map(move |(frame, bytes)| {
-                let second = history.grid.second(frame);
-                let class = class_of(second - pod.created_by(second));
-                (frame, pod.state(frame), class, bytes)
-            })
-        })
-    };
     // For each frame, the oldest class of its ready pods, their total usage and their number.
     let mut oldest = vec![(0, 0.0, 0.0); history.grid.len()];
-    for (frame, state, class, bytes) in samples() {
+    for (frame, class, bytes) in samples(history, container) {
         let (known, total, pods) = oldest[frame];
-        if state == PodState::Ready && class > known {
+        if class > known {
             oldest[frame] = (class, bytes, 1.0);
-        } else if state == PodState::Ready && class == known {
+        } else if class == known {
             oldest[frame] = (class, total + bytes, pods + 1.0);
         }
     }
     let mut comparisons = [[Comparison::default(); CLASSES]; CLASSES];
-    for (frame, state, class, bytes) in samples() {
+    for (frame, class, bytes) in samples(history, container) {
         let (oldest_class, total, pods) = oldest[frame];
-        if state == PodState::Ready && class < oldest_class {
+        if class < oldest_class {
             comparisons[class][oldest_class].younger += bytes;
             comparisons[class][oldest_class].oldest += total / pods;
         }

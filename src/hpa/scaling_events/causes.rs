@@ -6,7 +6,7 @@ use super::event::{Bound, Cause, Event, MetricValue};
 use super::growth::growth;
 use super::metrics::{MetricHistory, amount};
 use super::scalings::{Scaling, Witness};
-use crate::hpa::controller::flags::Flags;
+use crate::hpa::controller::flags::{Flags, Tolerances};
 use crate::model::history::History;
 use crate::model::hpa::{Hpa, Source, Target};
 use crate::model::units::Milli;
@@ -35,6 +35,7 @@ pub struct Evidence<'a> {
     frame: usize,
     /// The stabilization window for its direction.
     window_seconds: i64,
+    tolerances: Tolerances,
 }
 
 impl<'a> Evidence<'a> {
@@ -66,6 +67,7 @@ impl<'a> Evidence<'a> {
             before,
             frame,
             window_seconds: window.as_secs(),
+            tolerances: flags.tolerances_for(spec),
         })
     }
 
@@ -102,6 +104,7 @@ impl<'a> Evidence<'a> {
         }
         let changed = metric.and_then(|metric| self.request_changed(metric));
         let changed = changed.or_else(|| self.target_changed(metric));
+        let changed = changed.or_else(|| self.follows_new_target(metric?, earlier.last()?));
         if let Some(cause) = changed.or_else(|| self.metrics_returned()) {
             return cause;
         }
@@ -190,10 +193,38 @@ impl<'a> Evidence<'a> {
     }
 
     fn corrects(&self, previous: &Event) -> bool {
-        let elapsed = self.scaling.time.as_second() - previous.time.as_second();
         matches!(previous.cause, Cause::Outside)
             && previous.is_scale_out() != self.is_scale_out
-            && elapsed <= self.window_seconds + REACTION_SECONDS
+            && self.is_soon_after(previous)
+    }
+
+    fn is_soon_after(&self, previous: &Event) -> bool {
+        let elapsed = self.scaling.time.as_second() - previous.time.as_second();
+        elapsed <= self.window_seconds + REACTION_SECONDS
+    }
+
+    /// Whether a metric at this multiple of its target would have made the step too.
+    fn would_step_at(&self, ratio: f64) -> bool {
+        let asked = (ratio * f64::from(self.scaling.from)).ceil();
+        let to = f64::from(self.scaling.to);
+        let reaches = if self.is_scale_out {
+            asked >= to
+        } else {
+            asked <= to
+        };
+        reaches && !self.tolerances.is_within(ratio)
+    }
+
+    /// A new target can take several steps to have its whole effect.
+    fn follows_new_target(&self, metric: &MetricValue, previous: &Event) -> Option<Cause> {
+        let Cause::TargetChanged { source, from, .. } = &previous.cause else {
+            return None;
+        };
+        let goes_on = *source == metric.source
+            && previous.is_scale_out() == self.is_scale_out
+            && self.is_soon_after(previous);
+        let old_ratio = metric.value / amount((*from)?);
+        (goes_on && !self.would_step_at(old_ratio)).then(|| previous.cause.clone())
     }
 
     fn request_changed(&self, metric: &MetricValue) -> Option<Cause> {
@@ -204,6 +235,9 @@ impl<'a> Evidence<'a> {
         let old = self.recent_frames().find_map(request)?;
         let now = self.recent_frames().rev().find_map(request)?;
         if (now - old).abs() <= old * REQUEST_NOISE || (now < old) != self.is_scale_out {
+            return None;
+        }
+        if self.would_step_at(metric.value * now / old / amount(metric.target)) {
             return None;
         }
         // Halfway through a rollout, the mean is neither the old request nor the new one.

@@ -10,6 +10,8 @@ use crate::model::units::Bytes;
 
 /// Long enough for a slow rise to stand out from the noise.
 const LOOKBACK_SECONDS: i64 = 1800;
+/// A level that was left sooner is no base: it is a container that starts, or a passing dip or spike.
+const BASE_SECONDS: i64 = 180;
 /// A move of less than this share of a pod's memory is noise.
 const LEAST_SHARE: f64 = 0.02;
 
@@ -20,7 +22,7 @@ struct Candidate<'a> {
     to: f64,
 }
 
-/// From the low in `frames` to the high at their end for a scale-out, and the other way round for a scale-in.
+/// From the lasting low in `frames` to the high at their end for a scale-out, and the other way round for a scale-in.
 pub fn growth(
     history: &History,
     source: &Source,
@@ -32,7 +34,6 @@ pub fn growth(
     }
     let sign = if is_scale_out { 1.0 } else { -1.0 };
     let levels = |first: usize, last: usize| {
-        // Pods that have only just started would make any part look as if it had grown.
         let frames = (first..=last).filter(|&frame| history.spec(frame).is_some());
         frames.filter_map(move |frame| Some((frame, sign * history.usage(source, frame)?)))
     };
@@ -40,8 +41,12 @@ pub fn growth(
     let just_before = frame.saturating_sub(grid.frames_in(history.sample_seconds * 2));
     let (end, level) = levels(just_before, frame).max_by(|a, b| a.1.total_cmp(&b.1))?;
     let long_before = end.saturating_sub(grid.frames_in(LOOKBACK_SECONDS));
-    let (start, _) =
-        levels(long_before.max(first).min(end), end).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let held_from = |(frame, _): (usize, f64)| {
+        let until = end.min(frame + grid.frames_in(BASE_SECONDS));
+        levels(frame, until).max_by(|a, b| a.1.total_cmp(&b.1))
+    };
+    let bases = levels(long_before.max(first).min(end), end).filter_map(held_from);
+    let (start, _) = bases.min_by(|a, b| a.1.total_cmp(&b.1))?;
 
     let candidates = candidates(history, source, start, end);
     let moved = |candidate: &Candidate<'_>| sign * (candidate.to - candidate.from);

@@ -42,7 +42,7 @@ impl Story {
                 events.push(evidence.explain(&events));
             }
         }
-        let summary = Summary::of(history, &metrics, &events, flags);
+        let summary = Summary::of(history, &metrics, &events, false, flags);
         Self {
             events,
             metrics,
@@ -50,9 +50,16 @@ impl Story {
         }
     }
 
+    /// Memory that is known to follow the load holds the replicas that it asked for by design.
+    pub fn allow_for_shared_memory(&mut self, history: &History, flags: &Flags) {
+        if !self.summary.blocked.is_empty() {
+            self.summary = Summary::of(history, &self.metrics, &self.events, true, flags);
+        }
+    }
+
     /// Sorts the HPA that was in trouble for the longest first, and among equals the busiest.
     pub fn rank(&self) -> Reverse<(i64, usize)> {
-        Reverse((self.summary.troubled_seconds(), self.events.len()))
+        Reverse((self.summary.troubled_seconds, self.events.len()))
     }
 
     pub fn bursts(&self) -> Vec<Burst<'_>> {

@@ -7,7 +7,7 @@ use super::metrics::MetricHistory;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricValues, Observation, PodValue, Selection};
 use crate::hpa::controller::replica_calculator::compute_replicas_for_metric;
-use crate::model::history::History;
+use crate::model::history::{Frame, History};
 use crate::model::hpa::{Hpa, Metric, Source, Target};
 use crate::model::units::Milli;
 
@@ -34,6 +34,8 @@ pub struct Summary {
     pub outage_seconds: i64,
     /// The frames of which the store has nothing on this HPA.
     pub gaps: Vec<Range<usize>>,
+    /// The time in any kind of trouble, counted once. Flapping counts for the ten minutes before each reversal.
+    pub troubled_seconds: i64,
 }
 
 /// One metric kept the HPA from scaling in, though all others asked for fewer replicas.
@@ -50,6 +52,7 @@ impl Summary {
         history: &History,
         metrics: &[MetricHistory],
         events: &[Event],
+        memory_follows_load: bool,
         flags: &Flags,
     ) -> Self {
         let (grid, frames) = (history.grid, &history.frames);
@@ -63,29 +66,46 @@ impl Summary {
         let at_maximum = observed().filter(|(spec, replicas)| is_at_maximum(spec, *replicas));
         let reversals = reversal_seconds(events);
         let outages = grid.runs(|frame| frames[frame].lacks_metrics);
-        Self {
+        let mut summary = Self {
             observed_seconds: grid.seconds_in(observed().count()),
             lowest_replicas: all_counts().min(),
             highest_replicas: all_counts().max(),
             last_replicas: replicas().next_back(),
             seconds_at_maximum: grid.seconds_in(at_maximum.count()),
             reversals: reversals.len(),
-            flaps: reversals
-                .windows(FLAPPING_REVERSALS)
-                .any(|run| run[FLAPPING_REVERSALS - 1] - run[0] <= FLAPPING_SECONDS),
-            blocked: blocked(history, metrics, events, flags),
+            flaps: is_flapping(&reversals),
+            blocked: blocked(history, metrics, events, memory_follows_load, flags),
             outage_seconds: grid.seconds_in(outages.iter().map(ExactSizeIterator::len).sum()),
             outages,
             gaps: gaps(history),
-        }
+            troubled_seconds: 0,
+        };
+        summary.troubled_seconds = grid.seconds_in(summary.troubled_frames(history, &reversals));
+        summary
     }
 
-    /// For ranking HPAs: the time spent in any kind of trouble.
-    pub fn troubled_seconds(&self) -> i64 {
-        let flapping = if self.flaps { self.reversals as i64 } else { 0 };
-        let blocked: i64 = self.blocked.iter().map(|blocked| blocked.seconds).sum();
-        self.seconds_at_maximum + self.outage_seconds + blocked + flapping * REVERSAL_SECONDS
+    fn troubled_frames(&self, history: &History, reversals: &[i64]) -> usize {
+        let grid = history.grid;
+        let at_maximum = |frame: &Frame| {
+            let known = frame.spec.as_ref().zip(frame.replicas);
+            known.is_some_and(|(spec, replicas)| is_at_maximum(spec, replicas))
+        };
+        let mut is_troubled: Vec<bool> = history.frames.iter().map(at_maximum).collect();
+        let flapping = reversals.iter().filter(|_| self.flaps);
+        let flapping =
+            flapping.map(|&second| grid.nearest(second - REVERSAL_SECONDS)..grid.nearest(second));
+        let held_up = self.blocked.iter().flat_map(|each| &each.periods);
+        for period in held_up.chain(&self.outages).cloned().chain(flapping) {
+            is_troubled[period].fill(true);
+        }
+        is_troubled.into_iter().filter(|&is| is).count()
     }
+}
+
+/// `reversals` are in Unix seconds, oldest first.
+pub fn is_flapping(reversals: &[i64]) -> bool {
+    let mut runs = reversals.windows(FLAPPING_REVERSALS);
+    runs.any(|run| run[FLAPPING_REVERSALS - 1] - run[0] <= FLAPPING_SECONDS)
 }
 
 /// An HPA whose bounds are equal has nowhere else to be.
@@ -130,6 +150,7 @@ fn blocked(
     history: &History,
     metrics: &[MetricHistory],
     events: &[Event],
+    memory_follows_load: bool,
     flags: &Flags,
 ) -> Vec<Blocked> {
     let Some(spec) = history.last_spec().filter(|_| metrics.len() > 1) else {
@@ -148,8 +169,12 @@ fn blocked(
         let holds =
             |frame: usize| holders[frame].is_some_and(|(source, _)| *source == metric.source);
         let mut periods = grid.runs(holds);
+        // Memory that more pods don't lower gains nothing from the replicas, even those that it asked for.
+        let follows_load = memory_follows_load || !metric.source.is_memory();
         periods.retain(|period| {
-            period.len() > least_frames && !leads(&metric.source, events, grid.second(period.end))
+            let is_by_design =
+                follows_load && leads(&metric.source, events, grid.second(period.end));
+            period.len() > least_frames && !is_by_design
         });
         let frames = periods.iter().cloned().flatten();
         let wanted = frames.clone().filter_map(|frame| Some(holders[frame]?.1));
@@ -165,14 +190,12 @@ fn blocked(
     all
 }
 
-/// Whether the replicas are there for this metric's sake. Then it holds them by design.
+/// Whether the replicas are there for this metric's sake, as far as the events tell.
 fn leads(source: &Source, events: &[Event], second: i64) -> bool {
     let earlier = &events[..events.partition_point(|event| event.time.as_second() <= second)];
     let scale_out = earlier.iter().rfind(|event| event.is_scale_out());
-    match scale_out.and_then(|event| event.metric.as_ref()) {
-        Some(metric) => metric.source == *source,
-        None => !source.is_memory(),
-    }
+    let leader = scale_out.and_then(|event| event.metric.as_ref());
+    leader.is_none_or(|metric| metric.source == *source)
 }
 
 /// The only metric that doesn't ask for fewer replicas, and the most that any other asks for.

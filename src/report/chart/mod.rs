@@ -2,4 +2,4 @@
 
 pub mod html;
 pub mod model;
-pub mod terminal;
+mod terminal;

@@ -9,7 +9,9 @@ use crate::model::history::track::Track;
 use crate::model::units::Bytes;
 use crate::report::units;
 
-const DAY_SECONDS: i64 = 86_400;
+pub(super) const DAY_SECONDS: i64 = 86_400;
+/// A level that is more than this many times the highest value would flatten the rest of its chart.
+const FURTHEST_LEVEL: f64 = 4.0;
 
 pub struct Chart {
     pub title: String,
@@ -20,6 +22,10 @@ pub struct Chart {
     pub marks: Vec<Mark>,
     /// Stretches of time to shade. Only the page shows them.
     pub bands: Vec<Band>,
+    /// OOM kills, oldest first. Only the page shows them.
+    pub kills: Vec<Timestamp>,
+    /// Words for its start and its end. With them it is a small chart, with no title and no axes.
+    pub ends: Option<[String; 2]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,12 +41,15 @@ pub enum Unit {
 pub struct Line {
     pub name: String,
     pub role: Role,
+    /// Empty for a level that is above the chart. Then only its name is shown.
     pub values: Track,
 }
 
 /// From the back of the chart to its front.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    /// A part of what happened, as an area.
+    Filled,
     /// A limit or a maximum.
     Bound,
     /// A target or a request.
@@ -75,6 +84,8 @@ impl Chart {
             lines: Vec::new(),
             marks: Vec::new(),
             bands: Vec::new(),
+            kills: Vec::new(),
+            ends: None,
         }
     }
 
@@ -84,6 +95,31 @@ impl Chart {
             let name = name.into();
             self.lines.push(Line { name, role, values });
         }
+        self
+    }
+
+    /// A level line, named with its value. Add it after what happened, which decides whether it is in reach.
+    pub fn with_level(mut self, name: &str, role: Role, value: Option<f64>) -> Self {
+        let Some(value) = value else {
+            return self;
+        };
+        let measured = |line: &&Line| matches!(line.role, Role::Actual | Role::Filled);
+        let mut highs = self
+            .lines
+            .iter()
+            .filter(measured)
+            .map(|line| line.values.max());
+        let mut line = Line {
+            name: format!("{name} {}", self.unit.show(value)),
+            role,
+            values: Track::default(),
+        };
+        if highs.any(|high| high >= Some(value / FURTHEST_LEVEL)) {
+            line.values = Track::from_fn(self.grid.frames(), |_| Some(value));
+        } else {
+            line.name += ", far above";
+        }
+        self.lines.push(line);
         self
     }
 
@@ -97,6 +133,7 @@ impl Chart {
 
     pub fn back_to_front(&self) -> Vec<&Line> {
         let mut lines: Vec<&Line> = self.lines.iter().collect();
+        lines.retain(|line| !line.values.is_empty());
         lines.sort_by_key(|line| line.role);
         lines
     }
@@ -119,12 +156,14 @@ impl Chart {
 }
 
 impl Line {
-    /// The lowest and the highest value in some frames.
-    pub fn range(&self, frames: Range<usize>) -> Option<(f64, f64)> {
-        frames
-            .filter_map(|frame| self.values.get(frame))
-            .map(|value| (value, value))
-            .reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+    /// The lowest and the highest value in some frames, with the earlier of them first.
+    pub fn extremes_in_order(&self, frames: Range<usize>) -> Option<[f64; 2]> {
+        let points = frames.filter_map(|frame| Some((frame, self.values.get(frame)?)));
+        let lowest = points.clone().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let highest = points.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let mut both = [lowest, highest];
+        both.sort_by_key(|(frame, _)| *frame);
+        Some(both.map(|(_, value)| value))
     }
 }
 

@@ -16,12 +16,58 @@ const LONGEST_UNBROKEN_WORD: usize = 16;
 pub struct Html<'a> {
     table: &'a Table,
     class: &'a str,
+    orders: &'a [Order],
+}
+
+/// Another order of a table's sections, which a click on a column's title chooses. It takes no script.
+pub struct Order {
+    title: &'static str,
+    /// The place of each section.
+    places: Vec<usize>,
+}
+
+impl Order {
+    /// `keys` has one for each section, and the least comes first.
+    pub fn by<K: Ord>(title: &'static str, keys: impl Iterator<Item = K>) -> Self {
+        let mut sorted: Vec<(K, usize)> = keys.zip(0..).collect();
+        sorted.sort();
+        let mut places = vec![0; sorted.len()];
+        for (place, (_, section)) in sorted.into_iter().enumerate() {
+            places[section] = place;
+        }
+        Self { title, places }
+    }
+}
+
+impl<'a> Html<'a> {
+    /// A page can have one such table.
+    pub fn sortable(self, orders: &'a [Order]) -> Self {
+        Self { orders, ..self }
+    }
+
+    fn order_of(&self, title: &str) -> Option<usize> {
+        self.orders.iter().position(|order| order.title == title)
+    }
+
+    /// A total, which is in no section, stays last.
+    fn places_of(&self, rows: &[Row]) -> Vec<usize> {
+        let section = rows[0].section.and_then(|number| number.checked_sub(1));
+        let place = |order: &Order| {
+            let own = section.and_then(|index| order.places.get(index as usize));
+            own.copied().unwrap_or(order.places.len())
+        };
+        self.orders.iter().map(place).collect()
+    }
 }
 
 impl Table {
-    /// The page's style knows the classes `sortable` and `numbered`.
+    /// The page's style knows the class `numbered`.
     pub fn html<'a>(&'a self, class: &'a str) -> Html<'a> {
-        Html { table: self, class }
+        Html {
+            table: self,
+            class,
+            orders: &[],
+        }
     }
 
     fn is_wide(&self) -> bool {

@@ -35,6 +35,7 @@ fn the_verdict_comes_before_the_charts_and_the_events() {
         "┤",
         "Scaling events",
         "replayed",
+        "What to do",
     ]
     .map(|text| out.find(text));
     assert!(places[0].is_some() && places.is_sorted(), "{out}");
@@ -89,6 +90,40 @@ fn a_change_that_moves_nothing_says_so() {
             .out
             .contains(same)
     );
+}
+
+#[test]
+fn a_what_if_is_compared_with_the_replay_and_its_error_is_no_difference() {
+    let what_if =
+        |flags| run(&format!("history sessions --demo {flags} -o json")).json()["hpas"][0].take();
+    let hours = |entry: &Value, course: &str| entry[course]["podHours"].as_f64().unwrap();
+    let change = |entry: &Value| {
+        entry["whatIf"]["againstReplay"]["podHoursChange"]
+            .as_f64()
+            .unwrap()
+    };
+
+    let same = what_if("--max-replicas 20");
+    assert_ne!(hours(&same, "whatIf"), hours(&same, "recorded"));
+    assert_eq!(change(&same), 0.0);
+    let slight = what_if("--target 71%");
+    assert_ne!(hours(&slight, "whatIf"), hours(&slight, "replay"));
+    assert_eq!(change(&slight), 0.0);
+    let large = what_if("--target 90%");
+    let expected = hours(&large, "whatIf") / hours(&large, "replay") - 1.0;
+    assert!(expected < -0.2 && (change(&large) - expected).abs() < 0.002);
+}
+
+#[test]
+fn a_manifest_is_named_by_what_it_changes() {
+    let memory = json!([{"type": "Resource", "resource": {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 70}}}]);
+    let mut object: Value = serde_json::from_str(&manifest("catalog", &memory)).unwrap();
+    let with = |object: &Value| run_with("history catalog --demo --with -", object.to_string());
+    with(&object).says("What if: its latest settings, unchanged");
+    let slowly = json!([{"type": "Pods", "value": 1, "periodSeconds": 300}]);
+    object["spec"]["behavior"] =
+        json!({"scaleUp": {"stabilizationWindowSeconds": 120}, "scaleDown": {"policies": slowly}});
+    with(&object).says("What if: scale-up window 2m instead of 0s, scale-down policy 1 pod in 5m instead of 100% in 15s");
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod causes;
 mod demo;
 mod edges;
 mod prediction;
+mod real_programs;
 mod recording;
 mod stores;
+mod troubles;
 mod variations;

@@ -52,7 +52,6 @@ pub fn script(report: &Report, cluster_flags: &[String]) -> Written {
 }
 
 /// One workload's commands, or the figures to change at its source. None if nothing changes.
-#[expect(dead_code)]
 pub fn exact_change(advised: &Advised) -> Option<String> {
     Some(section(&Plan::of(advised)?, &[], ""))
 }

@@ -4,4 +4,5 @@ pub mod csv;
 pub mod json;
 pub mod metrics;
 pub mod page;
+mod tables;
 pub mod terminal;

@@ -1,11 +1,10 @@
 //! `memgap advise` for a terminal: a verdict, one table, and then each piece of advice with its proof.
 
+use super::tables;
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::sizing::spec::Risk;
-use crate::commands::advise::words::figures::{self, BACKTEST_TITLES, SUMMARY_TITLES};
+use crate::commands::advise::words::figures;
 use crate::commands::advise::words::reasons::{caveat, reasons};
-use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, WARNING};
-use crate::report::table::Table;
+use crate::report::screen::{BOLD, Screen};
 
 /// Beyond these, the table would scroll out of sight.
 const MAX_PROOFS: usize = 5;
@@ -16,7 +15,7 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
         return;
     }
     screen.gap();
-    summary(report).draw(screen, "");
+    tables::summary(report).draw(screen, "");
     screen.gap();
     screen.paragraph("", &figures::total(report));
     if let Some(caveat) = caveat(report) {
@@ -42,22 +41,6 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
     }
 }
 
-fn summary(report: &Report) -> Table {
-    let mut table = Table::new(&SUMMARY_TITLES);
-    let with_namespace = report.has_several_namespaces();
-    for advised in &report.workloads {
-        let style = match advised.advice.risk() {
-            Some(risk) if risk <= Risk::NearLimit => PROBLEM,
-            Some(_) => WARNING,
-            None => PLAIN,
-        };
-        for row in figures::summary_rows(advised, with_namespace) {
-            table.row(style, row);
-        }
-    }
-    table
-}
-
 fn proof(screen: &mut Screen, advised: &Advised) {
     let advice = &advised.advice;
     let title = format!(
@@ -75,9 +58,5 @@ fn proof(screen: &mut Screen, advised: &Advised) {
         return;
     };
     screen.paragraph("  ", &figures::backtest_caption(advice, backtest));
-    let mut table = Table::new(&BACKTEST_TITLES);
-    for row in figures::backtest_rows(backtest) {
-        table.row(PLAIN, row);
-    }
-    table.draw(screen, "    ");
+    tables::backtest(backtest).draw(screen, "    ");
 }

@@ -4,3 +4,4 @@ mod bounds;
 pub mod figures;
 pub mod manager;
 pub mod reasons;
+pub mod risks;

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::words::Narrative;
 use super::words::ranking::ORDER;
-use crate::report::chart::html::{Figure, STYLE};
+use crate::report::prose::prose;
 use crate::report::table::Table;
 
 #[derive(Template)]

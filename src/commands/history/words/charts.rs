@@ -8,7 +8,7 @@ use crate::model::history::track::Track;
 use crate::model::hpa::Target;
 use crate::report::chart::model::{Band, Chart, Mark, Role, Unit};
 
-/// The replicas, and then each metric.
+/// The replicas, each metric, and the part of the memory that made it scale out.
 pub fn story(report: &Report) -> Vec<Chart> {
     let history = &report.history;
     let mut replicas = shaded(report, "Replicas", Unit::Replicas)
@@ -32,7 +32,31 @@ pub fn story(report: &Report) -> Vec<Chart> {
         .filter(|each| !each.value.is_empty());
     let mut charts = vec![replicas];
     charts.extend(metrics.map(|each| metric(report, each)));
+    charts.extend(blamed_part(report));
     charts
+}
+
+fn blamed_part(report: &Report) -> Option<Chart> {
+    let growth = report.story.main_scale_out()?.0.growth()?;
+    let mut containers = report.history.containers.iter();
+    let container = containers.find(|each| each.name == growth.container)?;
+    let name = phrases::part(growth.part.as_deref());
+    let title = format!("The {name} of {}, in the average pod", container.name);
+    let (chart, whole) = (
+        shaded(report, &title, Unit::Bytes),
+        container.mean.working_set.clone(),
+    );
+    let mut parts = container.parts.iter();
+    Some(
+        match parts.find(|(part, _)| Some(part) == growth.part.as_ref()) {
+            Some((_, part)) => chart.with(name, Role::Actual, part.clone()).with(
+                "the whole working set",
+                Role::Replay,
+                whole,
+            ),
+            None => chart.with(name, Role::Actual, whole),
+        },
+    )
 }
 
 pub fn replay(report: &Report) -> Option<Chart> {
@@ -42,7 +66,15 @@ pub fn replay(report: &Report) -> Option<Chart> {
 }
 
 pub fn what_if(report: &Report) -> Option<Chart> {
-    let chart = real(&report.history, "Replicas with the other settings");
+    let title = "Replicas with the other settings";
+    let chart = match &report.replay {
+        Ok((real, _)) => Chart::new(title, Unit::Replicas, report.history.grid).with(
+            "the real settings, replayed",
+            Role::Actual,
+            real.main.replicas.clone(),
+        ),
+        Err(_) => real(&report.history, title),
+    };
     Some(with_replays(
         chart,
         report.what_if_replays()?,

@@ -2,80 +2,13 @@
 
 use super::phrases::{self, duration, times};
 use super::replay;
-use crate::hpa::replay::report::{Described, DescribedContainer, Replays, Report, WhatIf};
+use crate::hpa::replay::difference::Difference;
+use crate::hpa::replay::report::{DescribedContainer, Outcome, Report, WhatIf};
 use crate::hpa::replay::totals::{ContainerTotals, Totals};
-use crate::model::hpa::{Hpa, Source};
 use crate::model::resources::Resource;
 use crate::report::screen::PLAIN;
 use crate::report::table::Table;
 use crate::report::units;
-
-/// Against the settings at the end of the window.
-pub fn changes(what_if: &WhatIf) -> String {
-    let (before, after) = (settings(&what_if.before), settings(&what_if.after));
-    let mut changes = Vec::new();
-    for (name, value) in &after {
-        match before.iter().find(|(old_name, _)| old_name == name) {
-            Some((_, old)) if old == value => {}
-            Some((_, old)) => changes.push(format!("{name} {value} instead of {old}")),
-            None => changes.push(format!("{name} {value}")),
-        }
-    }
-    for (name, _) in before
-        .iter()
-        .filter(|(name, _)| after.iter().all(|(new, _)| new != name))
-    {
-        changes.push(format!("no {name}"));
-    }
-    if what_if.before.spec.behavior != what_if.after.spec.behavior {
-        changes.push("another `behavior`".to_owned());
-    }
-    if changes.is_empty() {
-        return "the last settings from the start".to_owned();
-    }
-    changes.join(", ")
-}
-
-/// Each setting's name and value.
-fn settings(described: &Described) -> Vec<(String, String)> {
-    let Hpa {
-        min_replicas,
-        max_replicas,
-        metrics,
-        ..
-    } = &described.spec;
-    let mut settings = Vec::new();
-    for metric in metrics {
-        let source: &Source = &metric.source;
-        let name = format!("target for {}", phrases::metric(source));
-        settings.extend(
-            metric
-                .target
-                .map(|target| (name, phrases::target(source, target))),
-        );
-    }
-    settings.push(("minReplicas".to_owned(), min_replicas.to_string()));
-    settings.push(("maxReplicas".to_owned(), max_replicas.to_string()));
-    for container in &described.containers {
-        let owner = match described.containers.len() {
-            1 => String::new(),
-            _ => format!(" of {}", container.name),
-        };
-        for (name, resource, amount) in [
-            ("cpu request", Resource::Cpu, container.cpu_request),
-            ("memory request", Resource::Memory, container.memory_request),
-            ("memory limit", Resource::Memory, container.memory_limit),
-        ] {
-            settings.extend(amount.map(|amount| {
-                (
-                    format!("{name}{owner}"),
-                    phrases::resource(Some(resource), amount),
-                )
-            }));
-        }
-    }
-    settings
-}
 
 pub fn sentences(report: &Report, what_if: &WhatIf) -> Vec<String> {
     let replays = match &what_if.replays {
@@ -92,13 +25,13 @@ pub fn sentences(report: &Report, what_if: &WhatIf) -> Vec<String> {
         sentences
             .push("It would have scaled just as the replay of the real settings does.".to_owned());
     }
-    for (condition, totals) in outcomes(replays) {
-        let outcome = outcome(totals, &report.recorded);
-        sentences.push(phrases::sentence(&match condition {
-            Some(condition) => format!("{condition}, {outcome}"),
-            None => outcome,
+    for each in report.outcomes() {
+        sentences.push(phrases::sentence(&match each.assumes {
+            Some(extreme) => format!("{}, {}", phrases::extreme(extreme), outcome(&each)),
+            None => outcome(&each),
         }));
     }
+    sentences.push(replay::caveat(report));
     sentences.extend(replays.main.left_out.iter().map(replay::left_out));
     for name in &what_if.unknown_containers {
         sentences.push(format!(
@@ -121,21 +54,8 @@ fn refusal(container: &DescribedContainer) -> Option<String> {
     })
 }
 
-/// Each with its assumption, where there are two.
-fn outcomes(replays: &Replays) -> Vec<(Option<&'static str>, &Totals)> {
-    match &replays.other_extreme {
-        None => vec![(None, &replays.main.totals)],
-        Some((extreme, other)) => vec![
-            (
-                Some(phrases::extreme(extreme.opposite())),
-                &replays.main.totals,
-            ),
-            (Some(phrases::extreme(*extreme)), &other.totals),
-        ],
-    }
-}
-
-fn outcome(other: &Totals, real: &Totals) -> String {
+fn outcome(outcome: &Outcome<'_>) -> String {
+    let other = &outcome.replay.totals;
     let kills: Vec<String> = other.containers.iter().filter_map(kill).collect();
     if !kills.is_empty() {
         return format!(
@@ -143,24 +63,25 @@ fn outcome(other: &Totals, real: &Totals) -> String {
             kills.join(", and ")
         );
     }
-    let mut text = format!(
-        "it would have run {} replicas, with {}",
-        phrases::span(other.lowest_replicas, other.highest_replicas),
-        relative(
-            other.pod_hours,
-            real.pod_hours,
-            ["as many", "fewer", "more"],
-            "pod-hours"
-        )
-    );
-    if let (Some(other), Some(real)) = (other.reserved, real.reserved) {
-        let words = ["as much", "less", "more"];
-        text += &format!(
-            " and {}",
-            relative(other.as_f64(), real.as_f64(), words, "memory reserved")
-        );
+    let replicas = phrases::span(other.lowest_replicas, other.highest_replicas);
+    let mut text = format!("it would have run {replicas} replicas");
+    if let Some(difference) = &outcome.difference {
+        text += &format!(", with {}", pod_hours(difference));
+        if let Some(change) = difference.reserved {
+            text += &format!(
+                " and {} memory reserved",
+                relative(change, ["as much", "less", "more"])
+            );
+        }
     }
     text
+}
+
+pub fn pod_hours(difference: &Difference) -> String {
+    format!(
+        "{} pod-hours",
+        relative(difference.pod_hours, ["as many", "fewer", "more"])
+    )
 }
 
 fn kill(container: &ContainerTotals) -> Option<String> {
@@ -173,13 +94,13 @@ fn kill(container: &ContainerTotals) -> Option<String> {
     })
 }
 
-fn relative(other: f64, real: f64, [same, less, more]: [&str; 3], noun: &str) -> String {
-    let percent = (100.0 * (other - real) / real).round();
+fn relative(change: f64, [same, less, more]: [&str; 3]) -> String {
+    let percent = (100.0 * change).round();
     match percent {
-        _ if other == real || percent == 0.0 => format!("{same} {noun}"),
-        _ if !percent.is_finite() => format!("{more} {noun}"),
-        ..0.0 => format!("{}% {less} {noun}", -percent),
-        _ => format!("{percent}% {more} {noun}"),
+        _ if percent == 0.0 => format!("about {same}"),
+        _ if !percent.is_finite() => more.to_owned(),
+        ..0.0 => format!("{}% {less}", -percent),
+        _ => format!("{percent}% {more}"),
     }
 }
 
@@ -188,11 +109,13 @@ pub fn table(report: &Report) -> Option<Table> {
     if let Ok((replays, _)) = &report.replay {
         columns.push((">REPLAYED".to_owned(), &replays.main.totals));
     }
-    for (condition, totals) in outcomes(report.what_if_replays()?) {
-        let title = condition.map_or("What if".to_owned(), |condition| {
-            format!("What if, {condition}")
-        });
-        columns.push((format!(">{}", title.to_uppercase()), totals));
+    report.what_if_replays()?;
+    for outcome in report.outcomes() {
+        let condition = outcome
+            .assumes
+            .map(|extreme| format!(", {}", phrases::extreme(extreme)));
+        let title = format!(">What if{}", condition.unwrap_or_default());
+        columns.push((title.to_uppercase(), &outcome.replay.totals));
     }
     let mut titles = vec![""];
     titles.extend(columns.iter().map(|(title, _)| title.as_str()));

@@ -1,11 +1,13 @@
 //! An HPA's past in sentences, tables and charts, which the terminal and the page both show.
 
+mod changes;
 mod charts;
 mod comparison;
 mod events;
 pub mod notes;
 mod phrases;
 pub mod ranking;
+pub mod remedy;
 mod replay;
 pub mod verdict;
 
@@ -29,6 +31,7 @@ pub struct Narrative {
     pub replay: Vec<String>,
     pub replay_chart: Option<Chart>,
     pub what_if: Option<OtherPast>,
+    pub to_do: Vec<String>,
 }
 
 pub struct OtherPast {
@@ -43,7 +46,7 @@ impl Narrative {
     pub fn of(report: &Report) -> Self {
         let history = &report.history;
         let what_if = report.what_if().map(|what_if| OtherPast {
-            changes: comparison::changes(what_if),
+            changes: changes::of(what_if),
             sentences: comparison::sentences(report, what_if),
             chart: charts::what_if(report),
             table: comparison::table(report),
@@ -58,6 +61,7 @@ impl Narrative {
             replay: replay::sentences(report),
             replay_chart: charts::replay(report),
             what_if,
+            to_do: remedy::sentences(report),
         }
     }
 }

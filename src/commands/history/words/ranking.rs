@@ -3,7 +3,7 @@
 use super::events::short_cause;
 use super::phrases::{self, duration};
 use super::replay::trust;
-use crate::hpa::replay::report::Report;
+use crate::hpa::replay::report::{Outcome, Report};
 use crate::report::screen::PLAIN;
 use crate::report::table::Table;
 use crate::report::units;
@@ -29,19 +29,30 @@ impl Row {
                 trust(fit.trust).to_owned()
             }),
             units::or_dash(story.main_scale_out(), |(event, _)| short_cause(event)),
+            units::or_dash(
+                Some(summary.troubled_seconds).filter(|&seconds| seconds > 0),
+                duration,
+            ),
             troubles(report),
         ];
-        let pod_hours = report.what_if_replays().map(|replays| {
-            let mut other = format!("{:.1}", replays.main.totals.pod_hours);
-            if let Some((_, second)) = &replays.other_extreme
-                && second.steps != replays.main.steps
-            {
-                other += &format!(" or {:.1}", second.totals.pod_hours);
-            }
-            [format!("{:.1}", report.recorded.pod_hours), other]
-        });
-        Self { cells, pod_hours }
+        Self {
+            cells,
+            pod_hours: pod_hours(report),
+        }
     }
+}
+
+/// Of the real settings' replay, and of the what-if.
+fn pod_hours(report: &Report) -> Option<[String; 2]> {
+    let shown = |outcome: &Outcome<'_>| match outcome.difference {
+        Some(difference) if difference.pod_hours == 0.0 => "same".to_owned(),
+        _ => format!("{:.1}", outcome.replay.totals.pod_hours),
+    };
+    let mut others: Vec<String> = report.outcomes().iter().map(shown).collect();
+    others.dedup();
+    let real = report.replay.as_ref();
+    let real = real.map_or(&report.recorded, |(replays, _)| &replays.main.totals);
+    (!others.is_empty()).then(|| [format!("{:.1}", real.pod_hours), others.join(" or ")])
 }
 
 pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
@@ -54,6 +65,7 @@ pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
         ">EVENTS",
         "REPLAY",
         "SCALED OUT FOR",
+        ">IN TROUBLE",
         "TROUBLE",
     ];
     if has_what_if {

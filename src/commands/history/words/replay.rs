@@ -57,14 +57,35 @@ pub fn trust(trust: Trust) -> &'static str {
     }
 }
 
-fn matched(replays: &Replays, fit: &Match) -> String {
-    let advice = match fit.trust {
+/// How far to trust a what-if, to stand beside it.
+pub fn caveat(report: &Report) -> String {
+    let outcomes = report.outcomes();
+    let difference = outcomes.first().and_then(|outcome| outcome.difference);
+    let (Ok((_, fit)), Some(difference)) = (&report.replay, difference) else {
+        return "The real settings can't be replayed, so nothing tells how far to trust that."
+            .to_owned();
+    };
+    format!(
+        "That is against the replay of the real settings, whose match is {}: it is off by {:.0}% on average, and a smaller \
+         difference counts as none.{}",
+        trust(fit.trust),
+        (difference.error * 100.0).ceil(),
+        advice(fit.trust)
+    )
+}
+
+fn advice(trust: Trust) -> &'static str {
+    match trust {
         Trust::Good => "",
         Trust::Rough => " Take a what-if as a direction, not as a forecast.",
         Trust::Poor => {
             " Don't rely on a what-if: something that the store doesn't show moves this HPA."
         }
-    };
+    }
+}
+
+fn matched(replays: &Replays, fit: &Match) -> String {
+    let advice = advice(fit.trust);
     let assumption = match &replays.other_extreme {
         Some((extreme, other)) if other.steps != replays.main.steps => {
             format!(", {}", phrases::extreme(extreme.opposite()))

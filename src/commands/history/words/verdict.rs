@@ -32,7 +32,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
     );
     if summary.flaps {
         sentences.push(format!(
-            "It flaps: {} it scaled out again within {} of scaling in. A longer scale-down stabilization window would calm it.",
+            "It flaps: {} it scaled out again within {} of scaling in.",
             times(summary.reversals),
             duration(REVERSAL_SECONDS)
         ));

@@ -1,108 +1,101 @@
 //! `memgap advise -o html`: one page that needs nothing else.
 
+mod section;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use askama::Template;
 
-use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::words::figures::{self, BACKTEST_TITLES, SUMMARY_TITLES};
-use crate::commands::advise::words::reasons::{caveat, reasons};
-use crate::commands::advise::workload::result::ContainerAdvice;
-use crate::model::history::track::Track;
+use super::tables;
+use crate::commands::advise::advised::Report;
+use crate::commands::advise::sizing::spec::Settings;
+use crate::commands::advise::words::figures;
+use crate::commands::advise::words::reasons::caveat;
+use crate::commands::advise::words::risks;
+use crate::commands::advise::workload::result::Advice;
 use crate::model::units::Bytes;
-use crate::report::chart::html::{Figure, STYLE};
-use crate::report::chart::model::{Chart, Role, Unit};
+use crate::report::prose::prose;
+use crate::report::screen::BOLD;
+use crate::report::table::Table;
+use crate::report::table::html::Order;
+use crate::report::units::bytes_alike;
+use section::Section;
 
 /// Charts are most of a page's size.
 const MAX_CHARTED_WORKLOADS: usize = 100;
-/// A limit that is further above the peak than this would flatten the rest of its chart.
-const MAX_LIMIT_OVER_PEAK: f64 = 2.5;
 
 #[derive(Template)]
 #[template(path = "commands/advise/output/page/page.html")]
-pub struct Page {
+pub struct Page<'a> {
+    origin: &'a str,
     period: String,
     verdict: String,
     total: String,
     warnings: Vec<String>,
+    summary: Table,
+    orders: Vec<Order>,
+    /// The name and the meaning of each that the summary has.
+    risks: Vec<(&'static str, &'static str)>,
     sections: Vec<Section>,
 }
 
-struct Section {
-    title: String,
-    confidence: String,
-    summary_rows: Vec<Vec<String>>,
-    reasons: Vec<String>,
-    figures: Vec<Figure>,
-    backtest: Option<(String, [Vec<String>; 2])>,
-}
-
-impl Page {
-    pub fn new(report: &Report, warnings: &[String]) -> Self {
-        let with_namespace = report.has_several_namespaces();
+impl<'a> Page<'a> {
+    pub fn new(report: &'a Report, warnings: &[String]) -> Self {
         let sections = report.workloads.iter().enumerate();
+        let risks: BTreeSet<_> = report.advice().filter_map(Advice::risk).collect();
         let [start, end] =
             [report.window.start, report.window.end].map(|time| time.strftime("%Y-%m-%d %H:%M"));
         Self {
+            origin: &report.origin,
             period: format!("{start} to {end} UTC"),
             verdict: figures::verdict(report),
             total: figures::total(report),
             warnings: warnings.iter().cloned().chain(caveat(report)).collect(),
+            summary: summary_with_total(report),
+            orders: orders(report),
+            risks: risks.into_iter().map(risks::explained).collect(),
             sections: sections
-                .map(|(rank, advised)| Section::new(advised, with_namespace, rank))
+                .map(|(rank, advised)| Section::new(advised, rank < MAX_CHARTED_WORKLOADS))
                 .collect(),
         }
     }
 }
 
-impl Section {
-    fn new(advised: &Advised, with_namespace: bool, rank: usize) -> Self {
-        let advice = &advised.advice;
-        let mut charts = Vec::new();
-        if rank < MAX_CHARTED_WORKLOADS {
-            charts.extend(advice.containers.iter().filter_map(chart));
-        }
-        Self {
-            title: figures::title(advised),
-            confidence: figures::confidence_sentence(advice),
-            summary_rows: figures::summary_rows(advised, with_namespace),
-            reasons: reasons(advised),
-            figures: charts.iter().map(Figure::new).collect(),
-            backtest: advice.backtest.as_ref().map(|backtest| {
-                let caption = figures::backtest_caption(advice, backtest);
-                (caption, figures::backtest_rows(backtest))
-            }),
-        }
-    }
-}
-
-fn chart(container: &ContainerAdvice) -> Option<Chart> {
-    let outline = container.outline.as_ref()?;
-    let highest = outline.working_set.max()? * MAX_LIMIT_OVER_PEAK;
-    let level = |amount: Option<Bytes>| {
-        Track::from_fn(outline.grid.frames(), |_| amount.map(Bytes::as_f64))
+fn summary_with_total(report: &Report) -> Table {
+    let [_, size] = bytes_alike([report.reserved(), Bytes::of_difference(report.saving())]);
+    let cell = |title| match title {
+        "WORKLOAD" => "Total".to_owned(),
+        ">RESERVED" if report.saving() > 0 => format!("-{size}"),
+        ">RESERVED" => format!("+{size}"),
+        _ => String::new(),
     };
-    let limit = container
-        .advised
-        .limit
-        .filter(|limit| limit.as_f64() <= highest);
-    let title = format!("Container {}, in its busiest pod", container.name);
-    let chart = Chart::new(title, Unit::Bytes, outline.grid)
-        .with("working set", Role::Actual, outline.working_set.clone())
-        .with("without cache", Role::Replay, outline.unreclaimable.clone())
-        .with(
-            "request today",
-            Role::Target,
-            level(container.today.request),
-        )
-        .with(
-            "advised request",
-            Role::WhatIf,
-            level(container.advised.request),
-        )
-        .with("advised limit", Role::Bound, level(limit));
-    Some(chart)
+    let mut table = tables::summary(report);
+    table.row(BOLD, figures::SUMMARY_TITLES.map(cell));
+    table
 }
 
-/// The terminal's titles, without its mark for figures.
-fn heading(title: &str) -> &str {
-    title.trim_start_matches('>')
+fn orders(report: &Report) -> Vec<Order> {
+    let largest_today = |size: fn(&Settings) -> Option<Bytes>| {
+        report.advice().map(move |advice| {
+            let sizes = advice.containers.iter().map(|each| size(&each.today));
+            Reverse(sizes.max())
+        })
+    };
+    let workloads = report.workloads.iter();
+    let names = workloads.map(|each| (&each.namespace, &each.workload.kind, &each.workload.name));
+    vec![
+        Order::by("WORKLOAD", names),
+        Order::by("REQUEST", largest_today(|settings| settings.request)),
+        Order::by("LIMIT", largest_today(|settings| settings.limit)),
+        Order::by(
+            "RESERVED",
+            report.advice().map(|each| Reverse(each.saving())),
+        ),
+        Order::by(
+            "CONFIDENCE",
+            report.advice().map(|each| Reverse(each.confidence)),
+        ),
+        Order::by("RISK", 0..report.workloads.len()),
+    ]
 }

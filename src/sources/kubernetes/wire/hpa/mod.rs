@@ -9,14 +9,13 @@ use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use self::metric::{Metric, with_reported_values};
-use crate::model::hpa::{self as model, InvalidHpa, Policy, PolicyUnit, Reference, Select};
+use crate::model::hpa::{self as model, InvalidHpa, Policy, Reference, Select};
 use crate::model::meta::{Labels, Owner};
 use crate::model::quantity::Quantity;
 
 /// How the reasons of a false AbleToScale or ScalingActive begin.
 const TROUBLES: [&str; 3] = ["Failed", "Invalid", "Ambiguous"];
 const DEFAULT_CPU_PERCENT: i32 = 80;
-const DEFAULT_PERIOD_SECONDS: i64 = 15;
 
 #[derive(Deserialize)]
 struct Hpa {
@@ -215,36 +214,21 @@ impl Condition {
 
 impl Behavior {
     fn with_defaults(self) -> model::Behavior {
-        let policy = |unit, value| Policy {
-            unit,
-            value,
-            period_seconds: DEFAULT_PERIOD_SECONDS,
-        };
-        let fill = |rules: Option<Rules>, window_seconds: Option<i64>, policies: &[Policy]| {
+        let fill = |rules: Option<Rules>, default: model::Rules| {
             let rules = rules.unwrap_or_default();
+            let window_seconds = rules.stabilization_window_seconds.map(i64::from);
+            let policies = rules.policies.filter(|own| !own.is_empty());
             model::Rules {
-                window_seconds: rules
-                    .stabilization_window_seconds
-                    .map(i64::from)
-                    .or(window_seconds),
+                window_seconds: window_seconds.or(default.window_seconds),
                 select: rules.select_policy.unwrap_or_default(),
-                policies: rules
-                    .policies
-                    .filter(|own| !own.is_empty())
-                    .unwrap_or_else(|| policies.to_vec()),
+                policies: policies.unwrap_or(default.policies),
                 tolerance: rules.tolerance,
             }
         };
+        let default = model::Behavior::default();
         model::Behavior {
-            up: fill(
-                self.scale_up,
-                Some(0),
-                &[
-                    policy(PolicyUnit::Pods, 4),
-                    policy(PolicyUnit::Percent, 100),
-                ],
-            ),
-            down: fill(self.scale_down, None, &[policy(PolicyUnit::Percent, 100)]),
+            up: fill(self.scale_up, default.up),
+            down: fill(self.scale_down, default.down),
         }
     }
 }

@@ -1,0 +1,104 @@
+//! What to do about an HPA's troubles.
+
+use super::comparison::pod_hours;
+use super::phrases::duration;
+use crate::hpa::replay::remedy::{Remedy, Window};
+use crate::hpa::replay::report::Report;
+use crate::hpa::scaling_events::event::Cause;
+
+/// Never empty: it ends with where to get the pods' sizes.
+pub fn sentences(report: &Report) -> Vec<String> {
+    let (history, story) = (&report.history, &report.story);
+    let subject = format!("{} -n {}", history.name, history.namespace);
+    let mut sentences: Vec<String> = report.remedies.iter().map(remedy).collect();
+    if !story.summary.outages.is_empty() {
+        sentences.push(format!(
+            "If it loses its metrics again, `memgap explain {subject}` gives the cause. Look for pods that aren't ready, a \
+             container with no request, or a metrics API that is down."
+        ));
+    }
+    let is_correction = |cause: &Cause| {
+        matches!(
+            cause,
+            Cause::Usage {
+                corrects_outside: true,
+                ..
+            }
+        )
+    };
+    if story.events.iter().any(|event| is_correction(&event.cause)) {
+        sentences.push(
+            "Leave the replicas to the HPA, which undoes any other change. If a deployment sets them, take `replicas` out of \
+             the workload's manifest."
+                .to_owned(),
+        );
+    }
+    if sentences.is_empty() {
+        let verdict = match (&report.replay, story.summary.troubled_seconds) {
+            (_, 0) => "Nothing here calls for a change of the HPA.",
+            (Ok(_), _) => "The replay of its latest settings finds nothing to change in the HPA.",
+            (Err(_), _) => "With no replay, no change of the HPA can be tested.",
+        };
+        sentences.push(verdict.to_owned());
+    }
+    if !history.target.name.is_empty() {
+        sentences.push(format!(
+            "`memgap advise {} -n {}` sizes the pods' requests, together with the HPA's target.",
+            history.target.name, history.namespace
+        ));
+    }
+    sentences
+}
+
+fn remedy(remedy: &Remedy) -> String {
+    match remedy {
+        Remedy::Calm(windows) => calm(windows),
+        Remedy::FlapsUnexplained => {
+            "Its latest settings don't flap in the replay. If they are not new, try a `behavior` with --with.".to_owned()
+        }
+        Remedy::RaiseMaximum(replicas, difference) => format!(
+            "Raise `maxReplicas` to {replicas}, which is the most that the load asked for. In the replay that takes {}.",
+            pod_hours(difference)
+        ),
+        Remedy::RunsAway => {
+            "Don't raise `maxReplicas`: in the replay more pods don't bring the metric to its target, and it fills any \
+             maximum. Raise the target, or scale on a metric that falls as pods are added."
+                .to_owned()
+        }
+    }
+}
+
+fn calm(windows: &[Window]) -> String {
+    let Some((best, others)) = windows.split_first() else {
+        return "No stabilization window ends the flapping in the replay. Raise `minReplicas` to what the bursts need."
+            .to_owned();
+    };
+    let (field, price) = match best.is_scale_up {
+        true => ("scaleUp", "It then sits out short bursts, and adds pods"),
+        false => (
+            "scaleDown",
+            "It then keeps its pods between bursts, and removes them",
+        ),
+    };
+    let mut text = format!(
+        "Give it a {}: set `behavior.{field}.stabilizationWindowSeconds` to {}. {price} only after {}. In the replay that \
+         ends the flapping, with {}.",
+        name(best),
+        best.seconds,
+        duration(best.seconds),
+        pod_hours(&best.difference)
+    );
+    for other in others {
+        text += &format!(
+            " A {} would take {}.",
+            name(other),
+            pod_hours(&other.difference)
+        );
+    }
+    text
+}
+
+fn name(window: &Window) -> String {
+    let direction = if window.is_scale_up { "up" } else { "down" };
+    format!("scale-{direction} window of {}", duration(window.seconds))
+}
