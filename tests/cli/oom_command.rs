@@ -91,17 +91,13 @@ fn a_cluster_with_no_exporter_gives_what_the_status_knows_and_names_a_typo() {
 }
 
 #[test]
-fn an_exporter_from_before_the_recorder_gives_its_last_kills() {
-    // It has no such route, and its report has only the time.
+fn an_exporter_that_cannot_be_read_is_to_be_upgraded() {
     let older = ApiServer::start();
-    let container = json!({"container": "app", "limitBytes": MIB, "lastOomTimestampSeconds": 1_767_225_600, "absence": "not_running"});
-    let pod = json!({"namespace": "shop", "pod": "web-0", "containers": [container]});
-    let report = json!({"node": "n1", "source": "kubernetes", "cgroupVersion": "v2", "signals": [], "pods": [pod]});
     older.fail("/api/v1/ooms", Fault::Reply(404, String::new()));
-    older.reply("/api/v1/node", &report.to_string());
-    let asked = run(&format!("oom -o json --exporter {}", older.url()));
-    assert_eq!(asked.json()["ooms"][0]["time"], "2026-01-01T00:00:00Z");
-    asked.says("with no flight recorder");
+    older.reply("/api/v1/node", r#"{"node": "n1"}"#);
+    for command in ["oom", "top"] {
+        run(&format!("{command} --exporter {}", older.url())).fails_with(&["upgrade it"]);
+    }
 }
 
 #[test]

@@ -15,13 +15,10 @@ use jiff::Timestamp;
 use crate::inputs::flags::output::{Output, Watch};
 use crate::inputs::flags::scope::PodFilter;
 use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
-use crate::memory::node::NodeReport;
 use crate::memory::oom::report::NodeOoms;
 use crate::model::pod::Pod;
 use crate::past::moment::Past;
 use crate::report::print::{causes, complain, left_out};
-use crate::sources::exporters::client::NODE_ROUTE;
-use crate::sources::exporters::error::{Silence, Silent};
 use crate::sources::kubernetes::api::Api;
 use gather::{Gathered, Wanted};
 use json::Ooms;
@@ -136,35 +133,14 @@ impl Args {
     }
 }
 
-/// An exporter from before the flight recorder has only its node's report.
 async fn ask_exporters(
     origin: &Origin<'_>,
     nodes: Option<BTreeSet<String>>,
     gathered: &mut Gathered<'_>,
 ) -> Result<()> {
     let on_reply = |_: &str, reply: NodeOoms| gathered.add(reply);
-    let silent = origin.ask(OOMS_ROUTE, nodes, on_reply).await?;
-    let (older, silent): (Vec<Silent>, Vec<Silent>) = silent.into_iter().partition(lacks_the_route);
-    gathered.silent = silent;
-    if older.is_empty() {
-        return Ok(());
-    }
-    let older: BTreeSet<String> = older.into_iter().map(|each| each.node).collect();
-    let on_reply = |name: &str, report: NodeReport| {
-        if older.contains(name) {
-            gathered.add_report(&report);
-        }
-    };
-    let mut silent = origin
-        .ask(NODE_ROUTE, Some(older.clone()), on_reply)
-        .await?;
-    silent.retain(|each| older.contains(&each.node));
-    gathered.silent.extend(silent);
+    gathered.silent = origin.ask(OOMS_ROUTE, nodes, on_reply).await?;
     Ok(())
-}
-
-fn lacks_the_route(silent: &Silent) -> bool {
-    matches!(&silent.error, Silence::Refused { status, .. } if status.as_u16() == 404)
 }
 
 /// As kubectl takes it, with or without `pod/`.

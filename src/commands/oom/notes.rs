@@ -32,7 +32,7 @@ pub fn notes(gathered: &Gathered<'_>) -> Vec<String> {
     if gathered.has_figures_alone {
         notes.push(
             "with no flight recorder there is only each container's last kill, and no growth. \
-             `memgap serve` records them, unless it is older than this command or has --sample.interval=0"
+             `memgap serve` records them, unless it has --sample.interval=0"
                 .to_owned(),
         );
     }

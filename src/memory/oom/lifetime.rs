@@ -19,7 +19,7 @@ use crate::model::units::Bytes;
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerLifetime {
-    /// None from an exporter that doesn't say, and with no cluster.
+    /// None with no cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]

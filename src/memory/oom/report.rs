@@ -298,15 +298,7 @@ impl HeapFinding {
 /// With no samples: it is from before the recorder started, or there is no recorder, or it has been pushed out.
 fn last_kill(node: &str, pod: &PodReport, container: &ContainerReport) -> Option<Incident> {
     let lifetime = &container.lifetime;
-    let kill = match &lifetime.last_oom {
-        Some(kill) => **kill,
-        // An exporter from before the flight recorder gives only the time.
-        None => Kill {
-            time: Timestamp::from_second(container.last_oom_timestamp_seconds?).ok()?,
-            limit_bytes: container.limit_bytes,
-            ..Kill::default()
-        },
-    };
+    let kill = **lifetime.last_oom.as_ref()?;
     Some(Incident {
         kill,
         node: node.to_owned(),

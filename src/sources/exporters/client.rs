@@ -52,9 +52,25 @@ impl Exporter {
     }
 
     async fn get<T: DeserializeOwned>(&self, route: &'static str) -> Result<T, Silence> {
-        let body = match &self.access {
-            Access::NotRunning => return Err(Silence::NotRunning),
-            Access::Direct => self.fetch(route).await?,
+        let cause = match self.body(route).await {
+            Ok(body) => match serde_json::from_slice(&body) {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error.to_string(),
+            },
+            // The API server says so where it is the pod that is missing.
+            Err(Silence::Refused {
+                status: StatusCode::NOT_FOUND,
+                message,
+            }) if !message.starts_with("pods ") => "it has no such route".to_owned(),
+            Err(other) => return Err(other),
+        };
+        Err(Silence::NotMemgap { route, cause })
+    }
+
+    async fn body(&self, route: &str) -> Result<Vec<u8>, Silence> {
+        match &self.access {
+            Access::NotRunning => Err(Silence::NotRunning),
+            Access::Direct => self.fetch(route).await,
             Access::PodProxy {
                 namespace,
                 pod,
@@ -63,15 +79,11 @@ impl Exporter {
                 let pods = Resource::pods().path(Some(namespace));
                 let target = format!("{}:{port}/proxy{route}", escape(pod));
                 match self.fetch(&format!("{pods}/{target}")).await {
-                    Err(Silence::NeedsTls) => self.fetch(&format!("{pods}/https:{target}")).await?,
-                    reply => reply?,
+                    Err(Silence::NeedsTls) => self.fetch(&format!("{pods}/https:{target}")).await,
+                    reply => reply,
                 }
             }
-        };
-        serde_json::from_slice(&body).map_err(|error| Silence::NotMemgap {
-            route,
-            cause: error.to_string(),
-        })
+        }
     }
 
     async fn fetch(&self, path: &str) -> Result<Vec<u8>, Silence> {

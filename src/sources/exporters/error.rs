@@ -67,7 +67,10 @@ pub enum Silence {
     TooLarge,
     #[error("its reply broke off: {cause}")]
     BrokeOff { cause: String },
-    #[error("its reply to {route} is not that of `memgap serve`: {cause}")]
+    #[error(
+        "its reply to {route} is not that of `memgap serve` {}: {cause}. If it is an older exporter, upgrade it",
+        env!("CARGO_PKG_VERSION")
+    )]
     NotMemgap { route: &'static str, cause: String },
 }
 
