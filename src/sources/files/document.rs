@@ -22,6 +22,7 @@ pub struct Document {
 impl Document {
     pub(super) fn new(mut object: Value) -> Self {
         drop_nulls(&mut object);
+        make_whole_numbers_integers(&mut object);
         Self {
             file: Arc::default(),
             api_version: text_at(&object, "/apiVersion"),
@@ -42,6 +43,21 @@ impl Document {
             };
             problem.in_file(Arc::clone(&self.file))
         })
+    }
+}
+
+/// kubectl sends `80.0` as `80`.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            let float = number.as_f64().unwrap_or(f64::NAN);
+            if float.fract() == 0.0 && float.abs() < i64::MAX as f64 {
+                *number = (float as i64).into();
+            }
+        }
+        _ => {}
     }
 }
 

@@ -36,7 +36,11 @@ impl Documents {
     }
 
     pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, FileError> {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (mut text, ..) = encoding_rs::UTF_8.decode(bytes);
+        // Files from Windows that were joined each bring their own byte order mark.
+        if text.contains("\n\u{feff}") {
+            text = text.replace("\n\u{feff}", "\n").into();
+        }
         let mut documents = objects_in(&text).map_err(|problem| problem.in_file(file))?;
         let shared_name: Arc<str> = file.into();
         for document in &mut documents {

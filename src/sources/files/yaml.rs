@@ -32,7 +32,8 @@ pub fn parse(text: &str) -> Result<Vec<Flattened>, Problem> {
         strict_booleans: true,
         with_snippet: false,
     };
-    serde_saphyr::from_multiple_with_options(&keep_hashes_as_text(text), options).map_err(problem)
+    let text = separate_comments(text);
+    serde_saphyr::from_multiple_with_options(&keep_hashes_as_text(&text), options).map_err(problem)
 }
 
 fn problem(error: serde_saphyr::Error) -> Problem {
@@ -73,6 +74,49 @@ fn starts_a_value(before: &str) -> bool {
     before.trim_end_matches(' ').ends_with([':', '-', '[', ','])
 }
 
+/// kubectl takes `"shop"# the owner` for a value and a comment. Our parser wants a space, and has no setting for it.
+fn separate_comments(text: &str) -> Cow<'_, str> {
+    if !["\"#", "'#", "]#", "}#"]
+        .iter()
+        .any(|sign| text.contains(sign))
+    {
+        return Cow::Borrowed(text);
+    }
+    let lines = text.split_inclusive('\n');
+    lines
+        .map(|line| match tight_comment(line) {
+            Some(start) => format!("{} {}", &line[..start], &line[start..]),
+            None => line.to_owned(),
+        })
+        .collect()
+}
+
+/// Where a `#` follows straight on the end of a value in quotes or brackets.
+fn tight_comment(line: &str) -> Option<usize> {
+    let (mut quote, mut is_in_brackets) = (None, false);
+    let mut characters = line.char_indices().peekable();
+    while let Some((index, character)) = characters.next() {
+        let is_first = || {
+            let before = line[..index].trim_end();
+            before.is_empty() || starts_a_value(before)
+        };
+        let mut ends_a_value = false;
+        match (quote, character) {
+            (Some('"'), '\\') => drop(characters.next()),
+            (Some('\''), '\'') if characters.next_if(|(_, next)| *next == '\'').is_some() => {}
+            (Some(open), _) if open == character => (quote, ends_a_value) = (None, true),
+            (None, '"' | '\'') if is_in_brackets || is_first() => quote = Some(character),
+            (None, '[' | '{') => is_in_brackets = is_in_brackets || is_first(),
+            (None, ']' | '}') => ends_a_value = is_in_brackets || is_first(),
+            _ => {}
+        }
+        if ends_a_value && line[index + 1..].starts_with('#') {
+            return Some(index + 1);
+        }
+    }
+    None
+}
+
 /// YAML takes a no-break space for part of a key, and would read another object than the one that the eye sees.
 /// Inside a value, such as a ConfigMap's text, it does no harm.
 fn no_break_space_in_structure(text: &str) -> Option<usize> {
@@ -102,4 +146,20 @@ fn no_break_space_in_structure(text: &str) -> Option<usize> {
 fn is_scalar(value: &str) -> bool {
     let value = value.trim();
     !value.is_empty() && !value.starts_with(['&', '#', '{', '[']) && !value.ends_with(':')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_comment_is_set_apart() {
+        for value in [r##""a\"#b""##, "'it''#s'", "[a, 'b']", r##"{a: "]#"}"##] {
+            let line = format!("- key: {value}# note\n");
+            assert_eq!(separate_comments(&line), format!("- key: {value} # note\n"));
+        }
+        for plain in [r##"color: "#fff""##, "url: a[0]#b", r##"run: echo "a"#b"##] {
+            assert_eq!(separate_comments(plain), plain);
+        }
+    }
 }

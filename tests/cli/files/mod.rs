@@ -28,7 +28,14 @@ fn assert_scales_out(explained: &Run) {
 
 #[test]
 fn yaml_that_kubectl_reads_is_read() {
-    for name in ["duplicate-key", "nbsp", "sha"] {
+    for name in [
+        "duplicate-key",
+        "joined-windows-files",
+        "nbsp",
+        "sha",
+        "tight-comment",
+        "whole-float",
+    ] {
         assert_scales_out(&explain(&format!("yaml/{name}.yaml")));
     }
 }
