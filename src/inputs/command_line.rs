@@ -16,6 +16,13 @@ pub fn parse(mut command: Command, arguments: &[OsString]) -> Result<ArgMatches,
         if flag == "-f" || flag == "--filename" {
             refuse_as_name(Path::new(next)).map_err(|error| WrongUsage(error.to_string()))?;
         }
+        let is_clock_time = next
+            .to_str()
+            .is_some_and(|text| text.starts_with(char::is_numeric) && text.contains(':'));
+        if (flag == "--since" || flag == "--until") && is_clock_time {
+            let text = "put a date with a time in quotes, as in '2026-01-31 03:00'";
+            return Err(WrongUsage(text.to_owned()));
+        }
     }
     refuse_unquoted_headers(arguments)?;
     let error = match command.try_get_matches_from_mut(arguments) {

@@ -9,3 +9,4 @@ pub mod prometheus;
 pub mod scope;
 pub mod usage;
 pub mod web;
+pub mod window;

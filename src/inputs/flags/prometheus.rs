@@ -1,15 +1,12 @@
 //! Which store of history, and which part of the past.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use axum::http::{HeaderName, HeaderValue};
 use clap::Args;
-use jiff::Timestamp;
 
 use super::usage::WrongUsage;
-use crate::model::series::{Window, millis, timestamp};
 use crate::report::print::complain;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::prometheus::{
@@ -17,7 +14,6 @@ use crate::sources::prometheus::{
 };
 
 const URL_VARIABLE: &str = "MEMGAP_PROMETHEUS";
-const MAX_DAYS: u64 = 400;
 
 #[derive(Args)]
 #[command(next_help_heading = "Prometheus")]
@@ -44,23 +40,6 @@ pub struct PrometheusFlags {
 
 #[derive(Clone)]
 struct Filters(Vec<LabelFilter>);
-
-#[derive(Args)]
-#[command(next_help_heading = "Prometheus")]
-pub struct WindowFlags {
-    /// Where to start: an RFC 3339 time, or a duration before the end, such as 7d
-    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
-    since: Option<Moment>,
-    /// Where to end: an RFC 3339 time, or a duration before now, such as 1d [default: now]
-    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
-    until: Option<Moment>,
-}
-
-#[derive(Clone, Copy)]
-enum Moment {
-    At(Timestamp),
-    Before(Duration),
-}
 
 impl PrometheusFlags {
     pub fn is_named(&self) -> bool {
@@ -123,43 +102,6 @@ impl PrometheusFlags {
     }
 }
 
-impl WindowFlags {
-    pub fn is_given(&self) -> bool {
-        self.since.is_some() || self.until.is_some()
-    }
-
-    pub fn end(&self) -> Timestamp {
-        let now = timestamp(Timestamp::now().as_second() * 1000);
-        self.until.map_or(now, |until| until.counted_from(now))
-    }
-
-    /// `default` is the length without --since.
-    pub fn window(&self, default: Duration) -> Result<Window> {
-        let end = self.end();
-        let since = self.since.unwrap_or(Moment::Before(default));
-        let start = since.counted_from(end);
-        if start >= end {
-            let text = format!("--since ({start}) must be before --until ({end})");
-            return Err(WrongUsage(text).into());
-        }
-        let window = Window { start, end };
-        if window.length().as_secs() > MAX_DAYS * 86_400 {
-            let text = format!("--since reaches back more than the limit of {MAX_DAYS} days");
-            return Err(WrongUsage(text).into());
-        }
-        Ok(window)
-    }
-}
-
-impl Moment {
-    fn counted_from(self, end: Timestamp) -> Timestamp {
-        match self {
-            Self::At(time) => time,
-            Self::Before(length) => timestamp(end.as_millisecond().saturating_sub(millis(length))),
-        }
-    }
-}
-
 fn url_from_environment() -> Option<String> {
     let url = std::env::var(URL_VARIABLE).ok()?;
     (!url.is_empty()).then_some(url)
@@ -176,16 +118,4 @@ fn parse_header(text: &str) -> Option<Header> {
 fn parse_selector(text: &str) -> Result<Filters, &'static str> {
     let filters = LabelFilter::parse_list(text).map(Filters);
     filters.ok_or(r#"write label matchers, as in 'cluster="a"' or 'cluster="a",env=~"prod.*"'"#)
-}
-
-fn parse_moment(text: &str) -> Result<Moment, &'static str> {
-    if text == "now" {
-        return Ok(Moment::Before(Duration::ZERO));
-    }
-    if let Ok(time) = text.parse() {
-        return Ok(Moment::At(time));
-    }
-    humantime::parse_duration(text)
-        .map(Moment::Before)
-        .map_err(|_| "write a duration such as 90m or 7d, or a time with its zone, such as 2026-01-31T03:00:00Z")
 }
