@@ -31,6 +31,8 @@ pub struct NodeReport {
     pub kubelet_wss_bytes: Option<Bytes>,
     pub working_set: Option<WorkingSet>,
     pub signals: Vec<Signal>,
+    /// The key is required, so that a report too old to have it is refused and not misread.
+    #[serde(deserialize_with = "Option::deserialize")]
     pub threshold_source: Option<ThresholdSource>,
     /// What is really left, where the kubelet counts huge pages as available.
     pub ordinary_available_bytes: Option<Bytes>,

@@ -38,7 +38,7 @@ pub struct PodReport {
     pub oom_kills: Option<u64>,
     /// Whether the request is set on the pod as a whole, and not summed from its containers.
     pub has_pod_level_request: bool,
-    /// None with no cluster, and from an exporter of 0.1.0.
+    /// None with no cluster.
     pub hpa: Option<PodHpa>,
     pub eviction: Option<Standing>,
     /// It can be evicted, but its place in the order is unknown because its cgroup can't be read.
@@ -177,11 +177,8 @@ impl PodReport {
         }
     }
 
-    /// The limit of a pod that is sized as a whole. An exporter of 0.1.0 gives only its cgroup's.
+    /// The limit of a pod that is sized as a whole.
     pub fn shared_limit(&self) -> Option<Bytes> {
-        if self.hpa.is_none() && self.has_pod_level_request {
-            return self.limit_bytes;
-        }
         self.lifetime.pod_level_limit_bytes
     }
 
@@ -200,23 +197,8 @@ impl PodReport {
         self.lifetime.unreclaimable_bytes?.share_of(limit)
     }
 
-    /// From an exporter of 0.1.0 it is worked out from the containers, among which a request of 0 reads as none.
     pub fn hpa_share(&self) -> PodHpa {
-        if let Some(hpa) = &self.hpa {
-            return hpa.clone();
-        }
-        let mut hpa = PodHpa {
-            usage_bytes: measured_usage(&self.containers),
-            request_bytes: self.request_bytes,
-            missing_request: None,
-        };
-        if !self.has_pod_level_request {
-            let mut containers = self.containers.iter();
-            hpa.request_bytes = containers.clone().map(|each| each.request_bytes).sum();
-            let lacking = containers.find(|each| each.request_bytes.is_none());
-            hpa.missing_request = lacking.map(|each| each.container.clone());
-        }
-        hpa
+        self.hpa.clone().unwrap_or_default()
     }
 }
 

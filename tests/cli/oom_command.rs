@@ -94,7 +94,8 @@ fn a_cluster_with_no_exporter_gives_what_the_status_knows_and_names_a_typo() {
 fn an_exporter_that_cannot_be_read_is_to_be_upgraded() {
     let older = ApiServer::start();
     older.fail("/api/v1/ooms", Fault::Reply(404, String::new()));
-    older.reply("/api/v1/node", r#"{"node": "n1"}"#);
+    let report = json!({"node": "n1", "source": "kubernetes", "cgroupVersion": "v2", "signals": [], "pods": []});
+    older.reply("/api/v1/node", &report.to_string());
     for command in ["oom", "top"] {
         run(&format!("{command} --exporter {}", older.url())).fails_with(&["upgrade it"]);
     }

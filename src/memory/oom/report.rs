@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::incident::{Incident, Kill};
+use super::incident::Incident;
 use super::lifetime::{Down, Growth};
 use super::ring::HOUR;
 use crate::memory::container::ContainerReport;

@@ -28,12 +28,10 @@ impl Health {
     pub fn of(container: &ContainerReport) -> Self {
         let lifetime = &container.lifetime;
         let memory = container.memory.unwrap_or_default();
-        let recorded = lifetime.last_oom.as_ref().map(|kill| kill.time.as_second());
-        let last_oom_seconds = recorded.max(container.last_oom_timestamp_seconds);
+        let last_oom_seconds = lifetime.last_oom.as_ref().map(|kill| kill.time.as_second());
         Self {
             restarts: lifetime.restarts,
-            // An exporter of 0.1.0 gives only the time.
-            ooms: lifetime.known_ooms().max(last_oom_seconds.is_some().into()),
+            ooms: lifetime.known_ooms(),
             killed_processes: memory.oom_kills,
             last_oom_seconds,
             peak: memory.peak_bytes,
