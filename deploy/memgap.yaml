@@ -16,7 +16,7 @@ metadata:
     app.kubernetes.io/component: hpa-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -27,7 +27,7 @@ metadata:
     app.kubernetes.io/component: node-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -37,7 +37,7 @@ metadata:
     app.kubernetes.io/component: hpa-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -68,7 +68,7 @@ metadata:
     app.kubernetes.io/component: node-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -82,7 +82,7 @@ metadata:
     app.kubernetes.io/component: hpa-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -100,7 +100,7 @@ metadata:
     app.kubernetes.io/component: node-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -119,7 +119,7 @@ metadata:
     app.kubernetes.io/component: node-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -135,7 +135,7 @@ spec:
         app.kubernetes.io/component: node-exporter
         app.kubernetes.io/instance: memgap
         app.kubernetes.io/name: memgap
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: "memgap"
       enableServiceLinks: false
@@ -164,7 +164,7 @@ spec:
       - operator: Exists
       containers:
         - name: memgap
-          image: "localhost/memgap:0.1.0"
+          image: "localhost/memgap:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -224,7 +224,7 @@ metadata:
     app.kubernetes.io/component: hpa-exporter
     app.kubernetes.io/instance: memgap
     app.kubernetes.io/name: memgap
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 1
   # Two at once would double every series.
@@ -243,7 +243,7 @@ spec:
         app.kubernetes.io/component: hpa-exporter
         app.kubernetes.io/instance: memgap
         app.kubernetes.io/name: memgap
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: "memgap-hpa"
       enableServiceLinks: false
@@ -257,7 +257,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: memgap
-          image: "localhost/memgap:0.1.0"
+          image: "localhost/memgap:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve-hpa
