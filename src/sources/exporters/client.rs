@@ -61,7 +61,7 @@ impl Exporter {
             Err(Silence::Refused {
                 status: StatusCode::NOT_FOUND,
                 message,
-            }) if !message.starts_with("pods ") => "it has no such route".to_owned(),
+            }) if !message.starts_with("pods ") => "it answered 404".to_owned(),
             Err(other) => return Err(other),
         };
         Err(Silence::NotMemgap { route, cause })
