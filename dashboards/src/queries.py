@@ -133,6 +133,17 @@ def kill_marks(series: Series) -> Json:
     return annotation("OOM kills", "red", query, "{{pod}} {{container}} was OOM-killed", value_is_time=True)
 
 
+def eviction_marks(pods: Series) -> Json:
+    """The counter has no zero: it appears with a pod's first eviction."""
+    now, before = (f"max by (pod) ({pods('pod_evictions_total')}{offset})" for offset in ("", " offset 1m"))
+    return annotation("Evictions", "purple", f"{now} unless {now} == {before}", "{{pod}} was evicted for memory")
+
+
+def evictions(pods: Series, by: str) -> str:
+    """In the dashboard's range of time, since the counter goes soon after its pod."""
+    return f"max by ({by}) (max_over_time({pods('pod_evictions_total')}[$__range]))"
+
+
 def workload_columns(board: str = "workload") -> list[Column]:
     """The labels of WORKLOAD, the last as a link to the workload on `board`."""
     target = link("Workload", board, namespace="namespace", workload_kind="workload_kind", workload="workload")

@@ -343,6 +343,22 @@ groups:
     for: 2m
     labels:
       severity: warning
+  - alert: MemgapPodEvicted
+    annotations:
+      description: '{{ $of := printf "{cluster=%q,namespace=%q,pod=%q}[12m]))" $labels.cluster
+        $labels.namespace $labels.pod -}} Pod {{ $labels.namespace }}/{{ $labels.pod
+        }} was evicted from {{ $labels.node }} for memory. {{- range print "max(max_over_time(memgap_pod_kubelet_wss_bytes"
+        $of | query }} It used {{ .Value | humanize1024 }}B {{ range print "max(last_over_time(memgap_pod_request_bytes"
+        $of " > 0" | query -}} against a request of {{ .Value | humanize1024 }}B{{
+        else }}with no request{{ end }}.{{ end }}'
+      summary: The kubelet evicted a pod because its node ran short of memory.
+    expr: |
+      max by (cluster, node, namespace, workload_kind, workload, pod) (
+        max_over_time(memgap_pod_evictions_total[10m]) - last_over_time(memgap_pod_evictions_total[10m] offset 10m)
+        or max_over_time(memgap_pod_evictions_total[10m])
+      ) > 0
+    labels:
+      severity: warning
   - expr: memgap_container_kubelet_wss_bytes unless memgap_container_request_bytes
     record: container:memgap_unrequested:bytes
   - expr: |
@@ -383,11 +399,12 @@ groups:
     expr: |
       max by (cluster, node, namespace, workload_kind, workload, pod, container, scope) (
         (
-          last_over_time(memgap_container_ooms_total[10m]) > 0
+          max_over_time(memgap_container_ooms_total[10m]) > 0
           unless ignoring (instance) last_over_time(memgap_container_ooms_total[1h] offset 10m)
           and on (cluster, node) memgap_source_info offset 10m
         )
         or last_over_time(memgap_container_ooms_total[10m]) - min_over_time(memgap_container_ooms_total[11m]) > 0
+        or max_over_time(memgap_container_ooms_total[10m]) - memgap_container_ooms_total offset 10m > 0
       )
       or on (cluster, namespace, pod)
       max by (cluster, node, namespace, workload_kind, workload, pod, container) (

@@ -17,6 +17,8 @@ pub struct Figures {
     pub inactive_file_bytes: Option<Bytes>,
     pub non_rss_bytes: Parts,
     pub unreclaimable_bytes: Option<Bytes>,
+    /// Dirty pages and those under writeback: cache that can be freed only once the disk has taken it.
+    pub unwritten_bytes: Option<Bytes>,
     pub peak_bytes: Option<Bytes>,
     pub swap_bytes: Option<Bytes>,
     pub pressure_waiting_seconds: Option<f64>,
@@ -177,6 +179,7 @@ impl Figures {
             inactive_file_bytes: stat.inactive_file,
             non_rss_bytes,
             unreclaimable_bytes: unreclaimable(&reading.usage),
+            unwritten_bytes: stat.unwritten,
             peak_bytes: reading.peak,
             swap_bytes: stat.swap,
             pressure_waiting_seconds: reading.pressure.some.map(seconds),

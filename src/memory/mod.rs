@@ -2,6 +2,7 @@
 
 pub mod container;
 pub mod eviction;
+pub mod eviction_forecast;
 pub mod figures;
 pub mod node;
 pub mod oom;

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::container::ContainerReport;
 use super::eviction::{self, Signal, Threshold, ThresholdSource};
+use super::eviction_forecast;
 use super::figures::kubelet_wss;
 use super::oom::NodeLifetime;
 use super::pod::PodReport;
 use super::room::Room;
+use super::thresholds::NEAR_EVICTION;
 use super::working_set::WorkingSet;
 use crate::model::cgroup::{GroupReading, Usage};
 use crate::model::node::Node;
@@ -76,7 +78,32 @@ impl NodeReport {
         }
         let pods = self.pods.iter_mut();
         eviction::rank(pods.filter_map(|pod| Some((pod.priority, pod.eviction.as_mut()?))));
+        self.forecast_evictions();
         self
+    }
+
+    fn forecast_evictions(&mut self) {
+        for pod in &mut self.pods {
+            pod.lifetime.eviction_risk = None;
+        }
+        let headroom = match self.outlook() {
+            Some(Outlook::Evicting) => Bytes::ZERO,
+            Some(Outlook::EvictionAfter(headroom)) => headroom,
+            Some(Outlook::OomKillAfter(_)) | None => return,
+        };
+        let capacity = self.capacity();
+        eviction_forecast::mark_pods_at_risk(&mut self.pods, headroom, capacity);
+    }
+
+    fn capacity(&self) -> Bytes {
+        let capacities = self.signals.iter().map(|signal| signal.capacity_bytes);
+        capacities.max().unwrap_or_default()
+    }
+
+    /// Whether the kernel is about to kill, on a node where the kubelet would not evict first.
+    pub fn is_near_oom(&self) -> bool {
+        let near = self.capacity().times(NEAR_EVICTION);
+        matches!(self.outlook(), Some(Outlook::OomKillAfter(left)) if left < near)
     }
 
     fn threshold(
@@ -115,6 +142,7 @@ impl NodeReport {
             signal.threshold_bytes = threshold.bytes_of(signal.capacity_bytes);
             self.threshold_source = Some(ThresholdSource::Flag);
         }
+        self.forecast_evictions();
     }
 
     pub fn containers(&self) -> impl Iterator<Item = (&PodReport, &ContainerReport)> + Clone {

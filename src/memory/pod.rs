@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::container::{self, ContainerReport};
 use super::eviction::{self, Standing};
 use super::figures::kubelet_wss;
-use super::oom::PodLifetime;
+use super::oom::subject::Subject;
+use super::oom::{EvictionRisk, PodLifetime};
 use super::requests::{self, HpaRules};
 use super::start::Start;
 use super::totals::Totals;
@@ -46,6 +47,9 @@ pub struct PodReport {
     #[serde(flatten)]
     pub lifetime: PodLifetime,
     pub containers: Vec<ContainerReport>,
+    /// Those that have just ended well. They have only their recent maxima and their peak, for the metrics.
+    #[serde(skip)]
+    pub completed: Vec<ContainerReport>,
 }
 
 /// The pod's share in an HPA's memory utilization, which is the sum of usages over the sum of requests.
@@ -68,6 +72,7 @@ pub struct Evictable {
     pub kubelet_wss_bytes: Option<Bytes>,
     pub request_bytes: Option<Bytes>,
     pub above_request_bytes: Option<i64>,
+    pub risk: Option<Box<EvictionRisk>>,
 }
 
 impl From<&PodReport> for Evictable {
@@ -79,6 +84,7 @@ impl From<&PodReport> for Evictable {
             kubelet_wss_bytes: pod.kubelet_wss_bytes,
             request_bytes: pod.request_bytes,
             above_request_bytes: pod.eviction.and_then(|each| each.above_request_bytes),
+            risk: pod.lifetime.eviction_risk.clone(),
         }
     }
 }
@@ -141,6 +147,19 @@ impl PodReport {
             report.is_unranked = report.eviction.is_none();
         }
         report
+    }
+
+    /// With an empty `container`, the pod as a whole.
+    pub fn subject(&self, node: &str, container: &str) -> Subject {
+        Subject {
+            node: node.to_owned(),
+            namespace: self.namespace.clone(),
+            pod: self.pod.clone(),
+            workload_kind: self.workload_kind.clone(),
+            workload: self.workload.clone(),
+            container: container.to_owned(),
+            labels: Arc::clone(&self.labels),
+        }
     }
 
     pub fn set_working_set(&mut self, wss: Bytes, holds_containers: bool) {

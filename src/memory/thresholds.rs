@@ -4,8 +4,8 @@ use crate::model::units::Bytes;
 
 /// Of the limit.
 pub const NEAR_LIMIT: f64 = 0.9;
-/// Growth that reaches the limit within this time is a risk.
-pub const SOON_SECONDS: u64 = 24 * 3600;
+/// Of a node's memory. With less left it is near eviction, though nothing grows.
+pub const NEAR_EVICTION: f64 = 0.05;
 /// From this rate, a container reads back the cache that its limit forced out. It is about 4Mi a second.
 pub const REREAD_PAGES_PER_SECOND: u32 = 1000;
 /// Of the working set.
@@ -57,7 +57,8 @@ mod tests {
         let near = threshold("MemgapUnreclaimableNearLimit", "limit:ratio > ");
         let reread = threshold("MemgapCacheThrashing", "refaults_total[5m])) > ");
         let rss = threshold("MemgapHPAScaledByCache", "rss_request:ratio < ");
-        assert_eq!(near, NEAR_LIMIT);
+        let left = threshold("MemgapNodeNearEviction", "< ");
+        assert_eq!((near, left), (NEAR_LIMIT, NEAR_EVICTION));
         assert_eq!(reread, f64::from(REREAD_PAGES_PER_SECOND));
         assert_eq!(1.0 - rss, MUCH_CACHE);
     }

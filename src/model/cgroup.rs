@@ -36,6 +36,8 @@ pub struct Stat {
     pub unevictable: Option<Bytes>,
     /// The compressed pool, which is part of `kernel`.
     pub zswap: Option<Bytes>,
+    /// Dirty pages and those under writeback.
+    pub unwritten: Option<Bytes>,
     /// File pages that were read back after they had been reclaimed.
     pub refaults: Option<u64>,
 }
@@ -77,7 +79,7 @@ pub struct GroupReading {
 /// On v2 these count for the cgroups below too, even after those are gone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Events {
-    /// Times that a limit forced reclaim.
+    /// Times that a limit forced reclaim, or that `memory.high` throttled.
     pub limit_hits: Option<u64>,
     /// Times that reclaim at a limit was not enough.
     pub ooms: Option<u64>,

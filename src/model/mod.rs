@@ -2,6 +2,7 @@
 
 pub mod cgroup;
 pub mod declared;
+pub mod evicted;
 pub mod heap;
 pub mod history;
 pub mod hpa;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::model::evicted::Evicted;
 use crate::model::heap::Heap;
 use crate::model::hpa::Reference;
 use crate::model::meta::Labels;
@@ -28,6 +29,10 @@ pub struct Pod {
     pub node: String,
     pub phase: Phase,
     pub terminating: bool,
+    /// Whether it was stopped from outside: evicted, preempted, or shut down with its node.
+    pub is_disrupted: bool,
+    /// Only for memory.
+    pub evicted: Option<Box<Evicted>>,
     pub is_static: bool,
     pub is_helm_hook: bool,
     pub priority: i32,
@@ -93,6 +98,7 @@ pub struct Container {
     /// The most that a language runtime may take, by the command and the environment.
     pub heap: Option<Heap>,
     pub hidden_settings: Option<HiddenIn>,
+    pub probe: Option<Probe>,
     /// The runtime's id, while the container runs.
     pub running_id: Option<String>,
     pub running_since: Option<Timestamp>,
@@ -109,6 +115,13 @@ pub enum Role {
     #[default]
     Regular,
     Ephemeral,
+}
+
+/// A probe whose failure has the kubelet kill the container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probe {
+    Liveness,
+    Startup,
 }
 
 /// What a container's status says of the times when it was not running.

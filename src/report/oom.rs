@@ -1,20 +1,31 @@
-//! Why a container was killed, what is at risk, and what to change.
+//! Why a container was killed, and what to change.
 
 use jiff::Timestamp;
 
 use super::heap;
-use super::units::{bytes, bytes_at_least, percent, roughly};
+use super::units::{bytes, bytes_at_least, roughly};
 use crate::memory::oom::Down;
 use crate::memory::oom::incident::{Incident, Part, Scope, Shape};
-use crate::memory::oom::report::{HeapFinding, Risk, Survived};
+use crate::memory::oom::report::{HeapFinding, Survived};
 use crate::memory::thresholds::size_after_kill;
 use crate::model::units::Bytes;
 
 /// Growth that kills a container younger than this, in seconds, may be no more than a long start-up.
 const YOUNG: u32 = 300;
 
-/// One sentence.
+pub const SLOW_DISK: &str = "It writes faster than the disk takes it. Have it sync as it goes, or give it a faster \
+                             disk. A higher limit may only let more pile up.";
+
 pub fn cause(incident: &Incident) -> String {
+    let how = how_it_got_there(incident);
+    match incident.survived {
+        Some(true) => format!("{how} The container ran on without the process that was killed."),
+        Some(false) | None => how,
+    }
+}
+
+/// One sentence.
+fn how_it_got_there(incident: &Incident) -> String {
     let kill = &incident.kill;
     let when = match kill.age_seconds {
         Some(0) => "as soon as it started".to_owned(),
@@ -124,6 +135,19 @@ pub fn remedy(incident: &Incident) -> String {
         return remedy;
     }
     let raise = raise(kill.scope, limit);
+    match (kill.part, kill.shape) {
+        (Some(Part::Unwritten), _) => return SLOW_DISK.to_owned(),
+        (Some(Part::Shmem), _) => {
+            return format!(
+                "Shared memory and files in /dev/shm or in an emptyDir with `medium: Memory` count against the limit \
+                 until they are removed. Bound them or move them to disk, or {raise}."
+            );
+        }
+        (Some(Part::Kernel | Part::Socket), Shape::Spike) => {
+            return format!("Look for {}, or {raise}.", leak(kill.part));
+        }
+        _ => {}
+    }
     let is_young = kill.age_seconds.is_some_and(|age| age < YOUNG);
     match kill.shape {
         Shape::Startup => format!("It needs more to start, and how much more is unknown: {raise}."),
@@ -166,65 +190,17 @@ fn part(part: Part) -> &'static str {
         Part::Shmem => "shared memory and tmpfs",
         Part::Kernel => "kernel memory",
         Part::Socket => "socket buffers",
+        Part::Unwritten => "unwritten pages (dirty or under writeback)",
         Part::Other => "locked memory or huge pages",
     }
 }
 
 fn leak(part: Option<Part>) -> &'static str {
     match part {
-        Some(Part::Shmem) => {
-            "files that pile up in /dev/shm or in an emptyDir with `medium: Memory`"
-        }
         Some(Part::Kernel) => "processes, threads or open files that pile up",
         Some(Part::Socket) => "connections that pile up, or that nothing reads from",
-        Some(Part::Rss | Part::Other) | None => "a leak, or a cache with no bound",
+        Some(_) | None => "a leak, or a cache with no bound",
     }
-}
-
-/// One sentence.
-pub fn risk(risk: &Risk) -> String {
-    let is_pod = risk.subject.container.is_empty();
-    let state = format!(
-        "{} {} that can't be reclaimed, {} of its limit of {}",
-        if is_pod { "The pod holds" } else { "It holds" },
-        bytes(risk.unreclaimable_bytes),
-        percent(risk.unreclaimable_limit_ratio),
-        bytes(risk.limit_bytes)
-    );
-    let fate = match (risk.may_swap, is_pod) {
-        (true, _) => "it starts to swap",
-        (false, true) => "one of its containers is killed",
-        (false, false) => "it is killed",
-    };
-    match (
-        risk.bytes_per_second,
-        risk.seconds_to_limit,
-        risk.recent_max_bytes,
-    ) {
-        (Some(speed), Some(left), _) => {
-            format!(
-                "{state}. At {}, {fate} in about {}.",
-                rate(speed),
-                roughly(left)
-            )
-        }
-        (_, _, Some(highest)) => format!("{state}, but has just spiked to {}.", bytes(highest)),
-        _ => format!("{state}. With a little more, {fate}."),
-    }
-}
-
-pub fn risk_remedy(risk: &Risk) -> String {
-    if let Some(remedy) = heap::remedy(risk.heap, risk.hidden_settings, risk.limit_bytes) {
-        return remedy;
-    }
-    match (risk.seconds_to_limit, risk.may_swap) {
-        (Some(_), _) => {
-            "Unless it is warming up, look for a leak. A restart or a higher limit buys time."
-        }
-        (None, true) => "Raise the limit if swapping slows it down.",
-        (None, false) => "Raise the limit. `memgap advise` sizes it from the workload's past.",
-    }
-    .to_owned()
 }
 
 pub fn heap(finding: &HeapFinding) -> String {

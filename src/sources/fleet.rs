@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::exporters::error::{SearchError, Silence};
 use crate::memory::node::NodeReport;
+use crate::memory::oom::eviction::Eviction;
 use crate::memory::placement::{Autoscaled, Candidate, PendingPod};
 use crate::memory::pod::Evictable;
 use crate::memory::room::Room;
@@ -19,6 +20,8 @@ pub struct Fleet {
 pub struct NodeView {
     pub name: String,
     pub room: Room,
+    /// For memory: what the pods' status and the exporter know of.
+    pub evictions: Vec<Arc<Eviction>>,
     pub measured: Result<Box<Measured>, Unmeasured>,
 }
 
@@ -60,16 +63,24 @@ impl Fleet {
     }
 
     /// A node that is known already keeps its room.
-    pub fn add(&mut self, report: NodeReport) {
+    pub fn add(&mut self, mut report: NodeReport) {
+        let mut evictions = std::mem::take(&mut report.lifetime.evictions);
         match self
             .nodes
             .binary_search_by(|node| node.name.cmp(&report.node))
         {
-            Ok(index) => self.nodes[index].measured = Ok(Measured::of(report)),
+            Ok(index) => {
+                let node = &mut self.nodes[index];
+                node.evictions
+                    .retain(|known| !evictions.iter().any(|each| each.is_same_as(known)));
+                node.evictions.append(&mut evictions);
+                node.measured = Ok(Measured::of(report));
+            }
             Err(index) => {
                 let node = NodeView {
                     name: report.node.clone(),
                     room: report.room.clone(),
+                    evictions,
                     measured: Ok(Measured::of(report)),
                 };
                 self.nodes.insert(index, node);

@@ -11,4 +11,5 @@ pub mod kubelet;
 pub mod kubernetes;
 pub mod node_requests;
 pub mod prometheus;
+pub mod revisions;
 pub mod web_config;

@@ -1,11 +1,13 @@
 //! Counts each node's requests pod by pod, from files or from the API, and holds none of the pods.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::files::Documents;
 use super::files::error::FileError;
 use super::fleet::{Fleet, NodeView, Unmeasured};
 use super::kubernetes::api::{Api, ApiError, Query, Resource};
+use crate::memory::oom::eviction::Eviction;
 use crate::memory::placement::{Autoscaled, PendingPod};
 use crate::memory::requests;
 use crate::memory::room::Room;
@@ -20,6 +22,8 @@ type WorkloadKey = (String, String, String);
 #[derive(Default)]
 struct Census {
     rooms: BTreeMap<String, Room>,
+    /// By node.
+    evictions: BTreeMap<String, Vec<Arc<Eviction>>>,
     pending: Vec<PendingPod>,
     autoscaled: BTreeMap<WorkloadKey, Autoscaled>,
 }
@@ -103,6 +107,10 @@ impl Census {
         if let Some(room) = self.rooms.get_mut(&pod.node) {
             room.add(pod);
         }
+        if let Some(eviction) = Eviction::in_status(pod) {
+            let of_its_node = self.evictions.entry(pod.node.clone()).or_default();
+            of_its_node.push(Arc::new(eviction));
+        }
         if pod.is_finished() || pod.terminating {
             return;
         }
@@ -122,8 +130,9 @@ impl Census {
         }
     }
 
-    fn finish(self, reason: Unmeasured) -> Fleet {
+    fn finish(mut self, reason: Unmeasured) -> Fleet {
         let nodes = self.rooms.into_iter().map(|(name, room)| NodeView {
+            evictions: self.evictions.remove(&name).unwrap_or_default(),
             name,
             room,
             measured: Err(reason.clone()),

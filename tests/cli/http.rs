@@ -273,10 +273,11 @@ fn the_demo_is_the_v2_node_labelled_as_a_recording_and_has_every_metric() {
         .concat();
     assert!(names.len() > 30);
     for (name, _) in names {
-        // No pod on that node has pod-level resources, or both a limit and leftover tmpfs.
+        // No pod on that node was evicted, or has pod-level resources, or both a limit and leftover tmpfs.
         assert_eq!(
             demo.all(&name, &[]).is_empty(),
             name == "memgap_pod_level_limit_bytes"
+                || name == "memgap_pod_evictions_total"
                 || name == "memgap_pod_unreclaimable_limit_ratio",
             "{name}"
         );

@@ -8,6 +8,7 @@ mod bad_input;
 mod cgroups;
 mod commands;
 mod controller_versions;
+mod deaths;
 mod docs;
 mod explain_cases;
 mod explain_input;

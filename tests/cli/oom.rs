@@ -15,10 +15,10 @@ const RECENT_MAX: &str = "memgap_container_kubelet_wss_recent_max_bytes";
 const CASE: &str = "-f tests/cases/oom-not-in-top/in.yaml";
 
 /// An exporter over `pod-1` and `pod-2`, whose first round is done.
-struct Scene {
-    node: Node,
-    api: ApiServer,
-    server: Server,
+pub struct Scene {
+    pub node: Node,
+    pub api: ApiServer,
+    pub server: Server,
 }
 
 fn pod_cgroup() -> String {
@@ -46,7 +46,7 @@ pub fn crashed(number: u32, reason: &str) -> Value {
 }
 
 impl Scene {
-    fn new(is_v2: bool, flags: &str) -> Self {
+    pub fn new(is_v2: bool, flags: &str) -> Self {
         let (node, api) = (Node::new(is_v2), ApiServer::start());
         node.populate(2).into_iter().for_each(|pod| api.apply(pod));
         api.apply(json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}));
@@ -73,11 +73,11 @@ impl Scene {
         scene
     }
 
-    fn quick(is_v2: bool) -> Self {
+    pub fn quick(is_v2: bool) -> Self {
         Self::new(is_v2, "--sample.interval 100ms")
     }
 
-    fn rounds(&self, count: u32) {
+    pub fn rounds(&self, count: u32) {
         let done = || {
             self.server
                 .scrape()
@@ -113,7 +113,7 @@ impl Scene {
             .write(cgroup, "memory.events", &events(ooms, kills));
     }
 
-    fn apply_and_wait(&self, pod: Value, text: &str) {
+    pub fn apply_and_wait(&self, pod: Value, text: &str) {
         self.api.apply(pod);
         eventually(text, || {
             self.server.get("/api/v1/node", &[]).text().contains(text)
@@ -169,6 +169,8 @@ fn a_run_whose_cgroup_was_never_seen_is_named_by_the_status_even_as_a_plain_erro
         [&kill["container"], &kill["scope"], &kill["shape"]],
         ["app", "container_limit", "startup"]
     );
+    let report = run(&format!("oom -o json --exporter {}", scene.server.address)).json();
+    assert_eq!(report["otherExits"], json!([]));
 }
 
 #[test]
@@ -177,6 +179,8 @@ fn a_kill_by_a_probe_is_no_incident() {
     fs::remove_dir_all(scene.node.path(&container_cgroup(1))).unwrap();
     scene.apply_and_wait(crashed(1, "Error"), "CrashLoopBackOff");
     assert_eq!(scene.ooms(), [] as [Value; 0]);
+    run(&format!("oom --exporter {}", scene.server.address))
+        .says("The kernel has killed nothing in this pod for memory.");
 }
 
 #[test]

@@ -1,7 +1,11 @@
-import pytest
+import functools
 
-from harness import image, lab, memgap
+import pytest
+from playwright.sync_api import sync_playwright
+
+from harness import image, lab, memgap, node_page
 from harness.api import Api
+from harness.edited_node import EditedNode
 
 DRIVERS = {"v2": "systemd", "v1": "cgroupfs"}
 
@@ -32,6 +36,25 @@ def node(request):
     with lab.started(request.param, request.param, DRIVERS[request.param]) as cluster:
         cluster.cgroup_version = request.param
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
+
+
+@pytest.fixture
+def opened(browser):
+    return functools.partial(node_page.opened, browser)
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """With no kill in its past, so that nothing is wrong until a test makes it so."""
+    node = EditedNode(tmp_path)
+    node.status("oom-once").pop("lastState")
+    return node
 
 
 @pytest.hookimpl(trylast=True)

@@ -64,8 +64,8 @@ def test_its_panels_follow_the_linters_rules(dashboard):
             assert selectors
             for function, name, matchers, span in selectors:
                 assert 'job=~"$job"' in matchers and 'instance=~"$instance"' in matchers
-                # The count of kills is shown as it is: increase() would extrapolate it.
-                if name.endswith("_total") and name != "memgap_container_ooms_total":
+                # Counts of deaths are shown as they are: increase() would extrapolate them.
+                if name.endswith("_total") and not name.endswith(("_ooms_total", "_evictions_total")):
                     assert function in ("rate(", "increase(") and span == "[$__rate_interval]"
 
 

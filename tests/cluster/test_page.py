@@ -1,73 +1,14 @@
 """The page at `/`, in headless Chromium. With SCREENSHOTS=FOLDER, it saves what it sees."""
 
 import json
-import os
 import re
 import time
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from harness import memgap
-from harness.edited_node import RECORDING, EditedNode
-
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
-
-
-@pytest.fixture
-def opened(browser):
-    @contextmanager
-    def open_page(*flags, **options):
-        # With no environment, so that it can't find a real cluster.
-        with memgap.serving("serve", *flags, wrapper=["env", "-i", "HOME=/nonexistent"]) as exporter:
-            page = browser.new_page(**{"viewport": {"width": 1400, "height": 760}} | options)
-            requests, errors = [], []
-            page.on("request", lambda request: requests.append(request.url))
-            page.on("pageerror", lambda error: errors.append(str(error)))
-            page.on("console", lambda message: errors.append(message.text))
-            page.clock.install()
-            page.goto(exporter.url)
-            page.exporter = exporter
-            yield page
-            page.close()
-            assert {url.split("#")[0] for url in requests} == {exporter.url + "/"}
-            assert not [error for error in errors if "ERR_CONNECTION" not in error]
-
-    return open_page
-
-
-@pytest.fixture
-def edited(tmp_path):
-    """With no kill in its past, so that nothing is wrong until a test makes it so."""
-    node = EditedNode(tmp_path)
-    node.status("oom-once").pop("lastState")
-    return node
-
-
-def names(page):
-    return page.locator(".row:visible").evaluate_all("rows => rows.map(row => row.dataset.key)")
-
-
-def row(page, name):
-    return page.locator(f'.row[data-key*="{name}"]').first
-
-
-def is_on_first_screen(page, element):
-    box = element.bounding_box()
-    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
-
-
-def save(page, name, full_page=True):
-    if "SCREENSHOTS" in os.environ:
-        page.screenshot(path=f"{os.environ['SCREENSHOTS']}/page-{name}.png", full_page=full_page)
+from harness.edited_node import RECORDING
+from harness.node_page import PHONE, is_on_first_screen, names, row, save
 
 
 def test_a_row_has_both_views_a_bar_to_scale_and_the_cause(opened):
@@ -129,12 +70,12 @@ def test_a_leak_shows_its_rate_and_time_left(opened, edited):
     with opened(*edited.flags(), viewport={"width": 1400, "height": 900}) as page:
         started = time.monotonic()
         for second in range(1, 31):
-            edited.grow("catalog", 0.5)
+            edited.grow("catalog", 1)
             time.sleep(max(0, started + second - time.monotonic()))
         page.reload()
-        expect(page.locator(".problem h3").last).to_contain_text("Heading for its limit shop/catalog")
-        rate = re.search(r"At ([\d.]+)Mi a minute, it is killed in about", page.locator(".problem").last.inner_text())
-        assert float(rate[1]) == pytest.approx(30, rel=0.25)
+        expect(page.locator(".problem h3").first).to_contain_text("Heading for its limit shop/catalog")
+        rate = re.search(r"At ([\d.]+)Mi a minute, it is killed in about", page.inner_text("#problems"))
+        assert float(rate[1]) == pytest.approx(60, rel=0.25)
         save(page, "leak", full_page=False)
 
 
@@ -148,9 +89,10 @@ def test_a_node_that_is_evicting_cordoned_and_overcommitted_says_so(opened, edit
     edited.node["spec"]["unschedulable"] = True
     edited.node["status"]["allocatable"]["memory"] = "512Mi"
     with opened(*edited.flags(), "--eviction-threshold", "90%", **PHONE) as page:
-        expect(page.locator(".problem h3")).to_have_text(["Evicting pods", "Cordoned"])
+        expect(page.locator(".problem h3")).to_contain_text(["Evicting pods", "Near eviction shop/dentries app"])
         expect(page.locator(".problem").first).to_contain_text("shop/dentries goes first")
-        assert is_on_first_screen(page, page.locator(".problem").last)
+        assert is_on_first_screen(page, page.locator(".problem").first)
+        expect(page.locator("#problems")).to_contain_text("Cordoned")
         # 32 + 2 x 128 + 61.04 + 128 + 64 + 300 + 32 in shop, and 16 for the static pod.
         expect(page.locator("aside")).to_contain_text("its pods request 889Mi, and only 512Mi is allocatable")
         expect(page.locator("aside .legend")).to_contain_text("requested 889Mi")
@@ -230,6 +172,7 @@ def test_a_page_from_files_with_nothing_running_and_one_with_no_cluster_say_what
     with opened("--path.cgroup", RECORDING / "cgroup") as page:
         expect(page.locator("#notices")).to_contain_text("this machine's own cgroups")
         assert "kubelet.service" in " ".join(names(page))
+        assert not re.search("autoscaler|HPA|evict", page.locator("main").text_content() + page.inner_text("body"))
         save(page, "no-cluster")
 
 

@@ -43,6 +43,12 @@ def made_up_hpa(replicas, reasons):
     return "\n".join(lines) + "\n"
 
 
+def made_up_eviction():
+    """No recording has one."""
+    labels = f'node="{NODE}",namespace="shop",pod="import-x7",workload_kind="Job",workload="import"'
+    return f"memgap_pod_evictions_total{{{labels}}} 1\n"
+
+
 class QuietFiles(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -73,7 +79,7 @@ def sources(folder):
 @pytest.fixture(scope="module")
 def servers(folder, sources):
     """`both` has the two clusters and the rules. `east` and `west` have one each, with no rules or cluster label."""
-    (folder / "east.txt").write_text(made_up_hpa(2, ["window", "policy"]))
+    (folder / "east.txt").write_text(made_up_hpa(2, ["window", "policy"]) + made_up_eviction())
     (folder / "west.txt").write_text(made_up_hpa(5, []))
     with ExitStack() as stack:
         files = stack.enter_context(serving_files(folder))
@@ -213,6 +219,13 @@ def test_the_node_lists_the_eviction_order_that_the_kubelet_logged(servers):
     logged = (RECORDINGS["east"] / "eviction-order.txt").read_text().split()[:-1]
     assert [f"{row['Namespace']}/{row['Pod']}" for row in panels["Eviction order"].rows] == logged
     assert panels["Allocatable"].text == "2.99 GiB" and all(panel.fields for panel in panels.values())
+
+
+def test_an_eviction_is_listed_and_marked(servers):
+    [row] = opened(servers["east"], "node")["Evictions for memory"].rows
+    assert (row["Pod"], row["Workload"], row["Evictions"]) == ("import-x7", "import", "1")
+    marks = grafana.marks(servers["east"], "workload", grafana.Window.last(60), namespace="shop", workload="import")
+    assert [(text, colour) for _, text, colour in marks] == [("import-x7 was evicted for memory", "purple")]
 
 
 def test_scaling_is_marked_where_the_real_controller_scaled(tmp_path):

@@ -1,5 +1,5 @@
 from grafana import BYTES, COUNT, Column, Dashboard, color, dashed, graph, stat, table, variable
-from queries import WORKLOAD, Series, kill_marks, node_column, total, workload_columns
+from queries import WORKLOAD, Series, eviction_marks, evictions, kill_marks, node_column, total, workload_columns
 
 everywhere, node = Series(), Series('node="$node"')
 pods = Series('node="$node"', 'namespace=~"$namespace"', 'workload=~"$workload"')
@@ -89,6 +89,15 @@ order = table(
     descending=False,
 )
 
+evicted = table(
+    "Evictions for memory",
+    "The pods that the kubelet evicted in this range of time. `memgap oom POD` says why.",
+    [Column("Pod", label="pod"), *workload_columns(), Column("Evictions", COUNT, evictions(pods, f"{WORKLOAD}, pod"))],
+    sort="Evictions",
+    height=6,
+    absent="No evictions",
+)
+
 nodes = table(
     "All nodes",
     "Every node, whichever is chosen above. The one closest to eviction is first.",
@@ -113,6 +122,6 @@ DASHBOARD = Dashboard(
         variable("namespace", "Namespace", node("pod_kubelet_wss_bytes")),
         variable("workload", "Workload", Series('node="$node"', 'namespace=~"$namespace"')("pod_kubelet_wss_bytes")),
     ],
-    [headline, history, [order], [nodes]],
-    [kill_marks(pods)],
+    [headline, history, [order], [evicted], [nodes]],
+    [kill_marks(pods), eviction_marks(pods)],
 )

@@ -9,6 +9,7 @@ from queries import (
     PARTS,
     Series,
     Views,
+    eviction_marks,
     kill_marks,
     limit_fullness,
     node_column,
@@ -188,5 +189,5 @@ DASHBOARD = Dashboard(
         variable("container", "Container", every_rss),
     ],
     [headline, gap, risks, figures, strain, [containers]],
-    [kill_marks(series), scaling_marks(CHOSEN)],
+    [kill_marks(series), eviction_marks(pods), scaling_marks(CHOSEN)],
 )

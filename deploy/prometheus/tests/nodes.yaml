@@ -66,3 +66,30 @@ tests:
       - {series: 'memgap_pod_eviction_rank{pod="pod-level"}', values: 3x20}
     alert_rule_test:
       - {alertname: MemgapWorkingSetWithoutRequest, eval_time: 20m, exp_alerts: []}
+
+  - name: an eviction is one alert with its figures, though the exporter restarts, and a second under the same name is another
+    interval: 1m
+    input_series:
+      - {series: 'memgap_pod_kubelet_wss_bytes{node="a",namespace="shop",pod="importer"}', values: 3221225472x19 stale}
+      - {series: 'memgap_pod_request_bytes{node="a",namespace="shop",pod="importer"}', values: 268435456x19 stale}
+      - {series: 'memgap_pod_evictions_total{node="a",namespace="shop",pod="importer"}', values: _x20 1 1 stale}
+      - {series: 'memgap_pod_kubelet_wss_bytes{node="a",namespace="shop",pod="db-0"}', values: 1073741824x60}
+      - {series: 'memgap_pod_evictions_total{node="a",namespace="shop",pod="db-0"}', values: 1x39 2x20}
+    alert_rule_test:
+      - {alertname: MemgapPodEvicted, eval_time: 19m, exp_alerts: []}
+      - alertname: MemgapPodEvicted
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, namespace: shop, pod: importer}
+            exp_annotations:
+              summary: The kubelet evicted a pod because its node ran short of memory.
+              description: Pod shop/importer was evicted from a for memory. It used 3GiB against a request of 256MiB.
+      - {alertname: MemgapPodEvicted, eval_time: 31m, exp_alerts: []}
+      - alertname: MemgapPodEvicted
+        eval_time: 41m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, namespace: shop, pod: db-0}
+            exp_annotations:
+              summary: The kubelet evicted a pod because its node ran short of memory.
+              description: Pod shop/db-0 was evicted from a for memory. It used 1GiB with no request.
+      - {alertname: MemgapPodEvicted, eval_time: 51m, exp_alerts: []}

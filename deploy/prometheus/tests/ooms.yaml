@@ -68,6 +68,19 @@ tests:
       - {alertname: MemgapOOMKill, eval_time: 22m, exp_alerts: []}
       - {alertname: MemgapOOMKill, eval_time: 29m, exp_alerts: []}
 
+  - name: a kill is one alert, though the exporter restarts while it fires
+    interval: 1m
+    input_series:
+      - series: memgap_container_ooms_total{node="a",namespace="shop",pod="web",container="app",scope="container_limit"}
+        values: 0x19 1 1 1 0x20
+      - series: memgap_container_last_oom_timestamp_seconds{node="a",namespace="shop",pod="web",container="app"}
+        values: _x20 1190x23
+    promql_expr_test:
+      - expr: count by (scope) (count_over_time(ALERTS{alertname="MemgapOOMKill",alertstate="firing"}[40m]))
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{scope="container_limit"}', value: 1}
+
   - name: a pod's own limit counts beside its containers'
     interval: 1m
     input_series:

@@ -61,6 +61,7 @@ fn node(node: &NodeView, request: Option<Bytes>) -> Value {
         "thresholdSource": report.and_then(|report| report.threshold_source),
         "ordinaryAvailableBytes": report.and_then(|report| report.ordinary_available_bytes),
         "evictionOrder": node.eviction_order().iter().map(evictable).collect::<Value>(),
+        "evictions": node.evictions,
         "evictionOrderError": words::order_fault(node),
     })
 }
@@ -73,6 +74,7 @@ fn evictable(pod: &Evictable) -> Value {
         "priority": pod.priority,
         "kubeletWssBytes": pod.kubelet_wss_bytes,
         "requestBytes": pod.request_bytes,
+        "secondsToEviction": pod.risk.as_ref().and_then(|risk| risk.seconds),
     })
 }
 

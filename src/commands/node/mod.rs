@@ -1,5 +1,6 @@
 //! `memgap node`.
 
+mod evictions;
 pub mod json;
 pub mod terminal;
 
@@ -90,6 +91,7 @@ impl Args {
         let estimate = NodeView {
             name: format!("a new {name} node"),
             room: provider.empty_node(capacity, threshold.unwrap_or(Threshold::DEFAULT)),
+            evictions: Vec::new(),
             measured: Err(Unmeasured::Estimate),
         };
         let fleet = &Fleet {

@@ -1,5 +1,6 @@
 //! `memgap node`: what fits, what fills a node, and who is evicted first.
 
+use super::evictions;
 use crate::memory::node::{NodeReport, Outlook};
 use crate::memory::placement::Placement;
 use crate::memory::provider::Provider;
@@ -25,6 +26,7 @@ pub fn draw(screen: &mut Screen, fleet: &Fleet, request: Option<Bytes>, is_wide:
         nodes => draw_list(screen, nodes, request),
     }
     let most = if is_wide { usize::MAX } else { SHORT_LIST };
+    evictions::draw(screen, fleet, most);
     draw_resizes(screen, fleet, most);
     draw_pending(screen, fleet, most);
     draw_autoscaled(screen, fleet, most);

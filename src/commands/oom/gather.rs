@@ -6,14 +6,15 @@ use jiff::Timestamp;
 
 use crate::exporter::node::error::ObjectsError;
 use crate::memory::node::{NodeReport, RECORDING};
+use crate::memory::oom::exit::OtherExit;
 use crate::memory::oom::report::{NodeOoms, OomReport};
-use crate::memory::oom::status;
 use crate::model::meta::Labels;
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::past::moment;
 use crate::sources::exporters::error::Silent;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
+use crate::sources::revisions;
 
 /// What `/api/v1/ooms` said on the lab's node, in a run of `tests/cluster/test_oom.py`.
 const DEMO: &[u8] = include_bytes!("demo-ooms.json");
@@ -82,10 +83,8 @@ impl<'a> Gathered<'a> {
     /// The wanted pod's name, where nothing told whether there is such a pod.
     pub fn unconfirmed_pod(&self) -> Option<&str> {
         let report = &self.report;
-        let is_seen = !report.ooms.is_empty()
-            || !report.at_risk.is_empty()
-            || !report.survived.is_empty()
-            || self.has_wanted_pod.is_some();
+        let is_seen =
+            report.has_deaths() || !report.at_risk.is_empty() || self.has_wanted_pod.is_some();
         self.wanted.pod.filter(|_| !is_seen)
     }
 
@@ -139,11 +138,31 @@ impl<'a> Gathered<'a> {
         Ok(())
     }
 
+    /// An exporter knows only the limits that its own node has had.
+    pub async fn blame_lowered_limits(&mut self, api: &Api) {
+        let exits = &mut self.report.other_exits;
+        let in_doubt = exits
+            .iter()
+            .filter(|exit| exit.may_follow_a_lowered_limit());
+        let lists: BTreeSet<(&str, String)> = in_doubt
+            .filter_map(|OtherExit { subject, .. }| {
+                let resource = revisions::resource_of(&subject.workload_kind)?;
+                Some((resource, subject.namespace.clone()))
+            })
+            .collect();
+        for (resource, namespace) in lists {
+            match revisions::lowered_limits(api, resource, &namespace).await {
+                Ok(all) => OtherExit::blame(exits, &all),
+                Err(error) => return tracing::debug!(%error, "earlier limits are unknown"),
+            }
+        }
+    }
+
     /// Fails for the name of a pod that neither exists nor is remembered, since that is likely a typo.
     pub fn finish(&mut self) -> Result<(), ObjectsError> {
         self.report.sort();
         match (self.wanted.pod, self.has_wanted_pod) {
-            (Some(name), Some(false)) if self.report.ooms.is_empty() => {
+            (Some(name), Some(false)) if !self.report.has_deaths() => {
                 Err(ObjectsError::NoSuchPod {
                     namespace: self.wanted.namespace.map(str::to_owned),
                     name: name.to_owned(),
@@ -161,7 +180,7 @@ impl<'a> Gathered<'a> {
         self.has_wanted_pod = Some(true);
         if !self.nodes.contains(&pod.node) {
             self.has_status_alone = true;
-            self.report.add_pod(&pod.node, &status::pod(pod));
+            self.report.add_status(pod);
         }
     }
 }

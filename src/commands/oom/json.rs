@@ -2,9 +2,13 @@
 
 use serde::Serialize;
 
+use crate::memory::oom::eviction::Eviction;
+use crate::memory::oom::exit::OtherExit;
 use crate::memory::oom::incident::Incident;
-use crate::memory::oom::report::{DownContainer, HeapFinding, OomReport, Risk, Survived};
+use crate::memory::oom::report::{DownContainer, HeapFinding, OomReport, Survived};
+use crate::memory::oom::risk::Risk;
 use crate::report::oom::{self as words};
+use crate::report::{eviction, exit, risk};
 use crate::sources::exporters::error::Silent;
 
 /// The keys of `/api/v1/ooms`, with the sentences added.
@@ -12,6 +16,8 @@ use crate::sources::exporters::error::Silent;
 #[serde(rename_all = "camelCase")]
 pub struct Ooms<'a> {
     ooms: Vec<Explained<'a, Incident>>,
+    evictions: Vec<Explained<'a, Eviction>>,
+    other_exits: Vec<Explained<'a, OtherExit>>,
     at_risk: Vec<Explained<'a, Risk>>,
     heap_findings: Vec<Explained<'a, HeapFinding>>,
     down: &'a [DownContainer],
@@ -30,9 +36,12 @@ struct Explained<'a, T> {
 impl<'a> Ooms<'a> {
     pub fn new(report: &'a OomReport, silent_nodes: &'a [Silent]) -> Self {
         let ooms = report.ooms.iter().map(|incident| &**incident);
+        let evictions = report.evictions.iter().map(|eviction| &**eviction);
         Self {
             ooms: explained(ooms, words::cause, words::remedy),
-            at_risk: explained(&report.at_risk, words::risk, words::risk_remedy),
+            evictions: explained(evictions, eviction::cause, eviction::remedy),
+            other_exits: explained(report.suspect_exits(), exit::cause, exit::remedy),
+            at_risk: explained(&report.at_risk, risk::cause, risk::remedy),
             heap_findings: explained(&report.heap_findings, words::heap, words::heap_remedy),
             down: &report.down,
             survived: &report.survived,

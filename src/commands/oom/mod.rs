@@ -1,8 +1,10 @@
 //! `memgap oom`.
 
+mod chart;
 pub mod gather;
 pub mod json;
 mod notes;
+mod tables;
 pub mod terminal;
 
 use std::collections::BTreeSet;
@@ -31,7 +33,7 @@ const OOMS_ROUTE: &str = "/api/v1/ooms";
     after_help = "With a kubeconfig it asks the exporters of the whole cluster. Where there is none, it gives what the pods' status knows."
 )]
 pub struct Args {
-    /// Only this pod, with each of its kills in full. It may have been deleted since
+    /// Only this pod, with each of its kills and evictions in full. It may have been deleted since
     #[arg(value_name = "POD", value_parser = pod_name)]
     pod: Option<String>,
     #[command(flatten)]
@@ -75,7 +77,10 @@ impl Args {
         let has_cgroups = self.sources.source.files.name_cgroups();
         match &origin.kind {
             Kind::Demo(_) => gathered.add_demo()?,
-            Kind::Cluster(api) => self.ask_cluster(origin, api, &mut gathered).await?,
+            Kind::Cluster(api) => {
+                self.ask_cluster(origin, api, &mut gathered).await?;
+                gathered.blame_lowered_limits(api).await;
+            }
             _ if origin.asks_exporters() => {
                 ask_exporters(origin, None, &mut gathered).await?;
                 if let (Some(first), 0) = (gathered.silent.first(), gathered.answered()) {

@@ -10,7 +10,7 @@ pub fn notes(gathered: &Gathered<'_>) -> Vec<String> {
             "check the name: this source can't tell whether there is a pod {name}"
         ));
     }
-    if gathered.report.ooms.is_empty()
+    if !gathered.report.has_deaths()
         && let Some(namespace) = gathered.wanted.namespace
     {
         notes.push(format!(

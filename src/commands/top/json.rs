@@ -48,6 +48,7 @@ struct Entry<'a> {
     last_oom_timestamp_seconds: Option<i64>,
     unreclaimable_limit_ratio: Option<f64>,
     seconds_to_limit: Option<u64>,
+    seconds_to_eviction: Option<u64>,
     down_containers: u32,
     down: Option<&'a Down>,
 }
@@ -89,6 +90,7 @@ impl<'a> Entry<'a> {
             last_oom_timestamp_seconds: health.last_oom_seconds,
             unreclaimable_limit_ratio: health.unreclaimable_limit_ratio,
             seconds_to_limit: health.seconds_to_limit,
+            seconds_to_eviction: health.seconds_to_eviction(),
             down_containers: health.down_containers,
             down: health.down.as_deref(),
         }

@@ -38,7 +38,7 @@ pub struct Args {
     /// One row for each container, or sums for each pod or workload
     #[arg(long, default_value = "container")]
     by: Level,
-    /// Figures sort from the largest down. With risk, those nearest to an OOM kill come first
+    /// Figures sort from the largest down. With risk, those nearest to an OOM kill or an eviction come first
     #[arg(long, value_name = "KEY", default_value = "gap")]
     sort_by: SortKey,
     #[command(flatten)]

@@ -66,7 +66,7 @@ pub fn draw(screen: &mut Screen, rows: &[Row], layout: &Layout) {
     let titles: Vec<&str> = columns.iter().map(|column| column.title()).collect();
     let mut table = Table::new(&titles);
     for row in rows {
-        let style = if row.health.down_containers > 0 || row.health.is_near_limit() {
+        let style = if row.health.down_containers > 0 || row.health.at_risk.is_some() {
             PROBLEM
         } else if row.health.was_killed() || row.views().kubelet_wss_request_ratio > Some(1.0) {
             WARNING

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::fallback::Fallback;
 use super::summary::health::Health;
 use super::summary::rows::{NoHpaView, Row};
+use crate::memory::oom::risk::Risk;
 use crate::model::units::Bytes;
 use crate::report::units::{bytes, count, percent, roughly};
 use crate::report::{gap, oom};
@@ -41,6 +42,7 @@ pub fn notes(row: &Row, now: Option<Timestamp>) -> Vec<String> {
     let health = &row.health;
     let mut notes = Vec::new();
     notes.extend(down(row));
+    notes.extend(health.at_risk.as_deref().and_then(eviction));
     notes.extend(kills(health, now));
     if let Some(restarts @ 1..) = health.restarts {
         notes.push(count(restarts, "restart"));
@@ -49,6 +51,12 @@ pub fn notes(row: &Row, now: Option<Timestamp>) -> Vec<String> {
         && health.is_near_limit()
     {
         notes.push(format!("at {} of its limit", percent(ratio)));
+    }
+    if let Some(unwritten) = health.at_risk.as_ref().and_then(|it| it.unwritten_bytes) {
+        notes.push(format!(
+            "at its limit with {} not yet on disk",
+            bytes(unwritten)
+        ));
     }
     if let Some(seconds) = health.seconds_to_limit {
         notes.push(format!("reaches its limit in {}", roughly(seconds)));
@@ -66,6 +74,16 @@ pub fn notes(row: &Row, now: Option<Timestamp>) -> Vec<String> {
     }
     notes.extend(leftover(row));
     notes
+}
+
+fn eviction(risk: &Risk) -> Option<String> {
+    Some(
+        match (risk.eviction_headroom_bytes?, risk.seconds_to_eviction) {
+            (Bytes::ZERO, _) => "about to be evicted".to_owned(),
+            (_, Some(seconds)) => format!("evicted in {}", roughly(seconds)),
+            (headroom, None) => format!("{} from eviction", bytes(headroom)),
+        },
+    )
 }
 
 fn down(row: &Row) -> Option<String> {

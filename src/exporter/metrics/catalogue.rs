@@ -22,6 +22,7 @@ pub fn all() -> Vec<Entry> {
     }
     all.extend(entries(oom::FAMILIES, Some(Group::OomDetails)));
     all.extend(entries(node::POD_FAMILIES, None));
+    all.extend(entries(oom::EVICTION_FAMILIES, None));
     all.extend(entries(health::BUILD_FAMILIES, None));
     all.extend(entries(node::FAMILIES, None));
     all.extend(entries(web::FAMILIES, None));

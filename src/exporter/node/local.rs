@@ -12,7 +12,7 @@ use crate::memory::eviction::Threshold;
 use crate::memory::figures::Figures;
 use crate::memory::node::NodeReport;
 use crate::memory::oom::recorder::{Detail, Recorder};
-use crate::memory::oom::{PodLifetime, status};
+use crate::memory::oom::{NodeLifetime, PodLifetime, status};
 use crate::memory::pod::{PodCgroup, PodReport};
 use crate::memory::room::Room;
 use crate::model::cgroup::{ContainerReading, GroupReading, Usage};
@@ -83,17 +83,21 @@ impl Surveyor {
     }
 
     pub fn survey(&mut self) -> Survey {
-        self.survey_in(Detail::Figures)
+        self.survey_in(Detail::Risks)
     }
 
     pub fn survey_in(&mut self, detail: Detail) -> Survey {
-        let mut report = match (self.objects.current(), &self.objects) {
-            (Some(objects), _) => self.node(&objects, detail),
+        let objects = self.objects.current();
+        let mut report = match (&objects, &self.objects) {
+            (Some(objects), _) => self.node(objects, detail),
             (None, Objects::None) => self.host(detail),
             (None, _) => self.blank.clone(),
         };
         self.tree.end_survey();
         self.add_incidents(&mut report);
+        if let Some(objects) = objects.filter(|_| detail >= Detail::Risks) {
+            self.add_deaths_in_status(&objects, &mut report.lifetime);
+        }
         self.errors.retain(|error| *error != ReadError::Gone);
         Survey {
             report,
@@ -250,6 +254,13 @@ impl Surveyor {
     fn add_incidents(&self, report: &mut NodeReport) {
         if let Some(recorder) = &self.recorder {
             report.lifetime = recorder.lock().node_lifetime();
+        }
+    }
+
+    fn add_deaths_in_status(&self, objects: &NodeObjects, lifetime: &mut NodeLifetime) {
+        objects.pods.iter().for_each(|pod| lifetime.add_status(pod));
+        if let Some(recorder) = &self.recorder {
+            recorder.lock().blame_lowered_limits(&mut lifetime.exits);
         }
     }
 

@@ -97,6 +97,16 @@ impl Objects {
         }
     }
 
+    /// The last state of the pods that went since the last call. A StatefulSet deletes an evicted pod at once.
+    /// Those that went after `current` was taken wait for the next call.
+    pub fn take_deleted(&self, current: &[Arc<Pod>]) -> Vec<Arc<Pod>> {
+        let is_gone = |pod: &Pod| current.iter().all(|each| each.cgroup_uid != pod.cgroup_uid);
+        match self {
+            Self::Watched { pods, .. } => pods.take_deleted(is_gone),
+            Self::None | Self::Fixed(_) => Vec::new(),
+        }
+    }
+
     pub fn health(&self) -> Vec<Health> {
         match self {
             Self::Watched { nodes, pods } => vec![nodes.health(), pods.health()],

@@ -172,8 +172,7 @@ impl PodProbe {
         if !has_changed {
             return None;
         }
-        let wants_usage = self.is_stale || has_lost_one || self.pod.pod_level_limit().is_some();
-        visit.pod = self.read_pod(&with.tree, wants_usage);
+        visit.pod = self.read_pod(&with.tree, self.is_stale || has_lost_one);
         self.is_stale = false;
         self.drop_gone_and_unnamed(&visit);
         Some(visit)
@@ -201,10 +200,13 @@ impl PodProbe {
         }
     }
 
-    fn read_pod(&mut self, tree: &Tree, wants_usage: bool) -> Option<Reading> {
+    fn read_pod(&mut self, tree: &Tree, have_runs_changed: bool) -> Option<Reading> {
+        let wants_usage = have_runs_changed || self.pod.pod_level_limit().is_some();
         let read = Cgroup::open(tree, &self.cgroup.as_ref()?.path).and_then(|mut cgroup| {
             let usage = wants_usage.then(|| cgroup.usage_with_kernel());
+            let peak = have_runs_changed.then(|| cgroup.peak());
             Ok(Reading {
+                peak: peak.transpose()?.flatten(),
                 usage: usage.transpose()?,
                 oom: cgroup.oom_reading()?,
                 may_swap: false,
@@ -294,6 +296,7 @@ impl ContainerProbe {
             usage: Some(usage),
             oom: cgroup.oom_reading()?,
             may_swap: cgroup.may_swap()?,
+            peak: None,
         })
     }
 }

@@ -169,7 +169,7 @@ fn answer(mut surveyor: Surveyor, waiting: &mpsc::Receiver<Request>, counts: &Sh
         let requests: Vec<Request> = [first].into_iter().chain(waiting.try_iter()).collect();
         let detail = requests.iter().map(|request| request.detail).max();
         let started = Instant::now();
-        let survey = surveyor.survey_in(detail.unwrap_or(Detail::Figures));
+        let survey = surveyor.survey_in(detail.unwrap_or(Detail::Scrape));
         let errors = counts.lock().add(&survey.errors);
         // Once for each change, not once for each scrape.
         if let Some(error) = survey.errors.first()

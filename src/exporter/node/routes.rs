@@ -100,7 +100,7 @@ async fn metrics(State(exporter): Shared, request: HeaderMap) -> Result<Response
     let slot = exporter.slots.acquire().await?;
     let read = exporter
         .reader
-        .read(patience(&request), Detail::Figures)
+        .read(patience(&request), Detail::Scrape)
         .await;
     let snapshot =
         read.unwrap_or_else(|timeout| Arc::new(exporter.reader.without_figures(&timeout)));
@@ -112,24 +112,28 @@ async fn metrics(State(exporter): Shared, request: HeaderMap) -> Result<Response
 }
 
 async fn node(State(exporter): Shared, request: HeaderMap) -> Result<Response, Unavailable> {
-    let (slot, snapshot) = exporter.read(&request, Detail::Figures).await?;
+    let (slot, snapshot) = exporter.read(&request, Detail::Risks).await?;
     Ok(slot.stream("application/json", move |chunks| {
         serde_json::to_writer(chunks, &snapshot.report)
     }))
 }
 
 async fn ooms(State(exporter): Shared, request: HeaderMap) -> Result<Response, Unavailable> {
-    let (slot, snapshot) = exporter.read(&request, Detail::Figures).await?;
+    let (slot, snapshot) = exporter.read(&request, Detail::Risks).await?;
     Ok(slot.stream("application/json", move |chunks| {
         serde_json::to_writer(chunks, &NodeOoms::of(&snapshot.report, snapshot.time))
     }))
 }
 
-async fn page(State(exporter): Shared, request: HeaderMap) -> Result<Response, Unavailable> {
-    let (slot, snapshot) = exporter.read(&request, Detail::History).await?;
+async fn page(State(exporter): Shared, request: HeaderMap) -> Response {
+    let (slot, snapshot) = match exporter.read(&request, Detail::History).await {
+        Ok(read) => read,
+        // There is no script in this reply, so the header has the browser try again.
+        Err(unavailable) => return ([(header::REFRESH, "3")], unavailable).into_response(),
+    };
     let watches = exporter.objects.health();
     let page = slot.stream("text/html; charset=utf-8", move |chunks| {
         Page::at(&snapshot.report, snapshot.time, &watches).render_into(chunks)
     });
-    Ok(([(header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], page).into_response())
+    ([(header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], page).into_response()
 }

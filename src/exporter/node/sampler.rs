@@ -12,9 +12,11 @@ use super::local::Surveyor;
 use super::objects::Objects;
 use super::probe::{Instruments, PodProbe};
 use super::shared::Shared;
+use crate::memory::oom::eviction::Eviction;
 use crate::memory::oom::incident::{Incident, Part};
 use crate::memory::oom::pod_record::Visit;
 use crate::memory::oom::recorder::Recorder;
+use crate::model::node::Node;
 use crate::model::pod::{Container, Pod};
 use crate::sources::cgroup::gauge::Gauges;
 use crate::sources::cgroup::hangs::Watchdog;
@@ -135,7 +137,7 @@ impl Sampler {
         } else if let Some(mut objects) = self.objects.current() {
             // A pod in a hand-written file may have no UID, and then has no cgroup either.
             objects.pods.retain(|pod| !pod.cgroup_uid.is_empty());
-            self.follow_pods(&objects.pods, now);
+            self.follow_pods(&objects.pods, objects.node.as_deref(), now);
             self.search(now);
         } else {
             return;
@@ -162,9 +164,11 @@ impl Sampler {
         thread::sleep(PAUSE_AFTER_A_NOTICE);
     }
 
-    fn follow_pods(&mut self, pods: &[Arc<Pod>], now: Instant) {
+    fn follow_pods(&mut self, pods: &[Arc<Pod>], node: Option<&Node>, now: Instant) {
+        let deleted = self.objects.take_deleted(pods);
         let known = self.probes.iter().map(|probe| Arc::as_ptr(&probe.pod));
-        if self.pods_changed_at.is_some() && known.eq(pods.iter().map(Arc::as_ptr)) {
+        let is_same = deleted.is_empty() && known.eq(pods.iter().map(Arc::as_ptr));
+        if self.pods_changed_at.is_some() && is_same {
             return;
         }
         self.pods_changed_at = Some(now);
@@ -179,7 +183,13 @@ impl Sampler {
             probe.update(pod);
             self.probes.push(probe);
         }
-        let incidents = self.recorder.lock().keep_only(pods, Timestamp::now());
+        let time = Timestamp::now();
+        let evictions = self
+            .recorder
+            .lock()
+            .note_changes(pods, &deleted, node, time);
+        evictions.iter().for_each(|eviction| log_eviction(eviction));
+        let incidents = self.recorder.lock().keep_only(pods, time);
         incidents.iter().for_each(|incident| log(incident));
     }
 
@@ -229,7 +239,7 @@ impl Sampler {
             containers: containers.collect(),
             ..Pod::default()
         };
-        self.follow_pods(&[Arc::new(machine)], now);
+        self.follow_pods(&[Arc::new(machine)], None, now);
         for probe in &mut self.probes {
             for path in &units {
                 probe.follow(&self.instruments, &host::unit_name(path), path);
@@ -245,6 +255,18 @@ fn record(recorder: &Shared<Recorder>, tree: &Tree, pod: &Arc<Pod>, visit: Optio
     {
         recorder.lock().observe(pod, visit, Timestamp::now());
     }
+}
+
+fn log_eviction(eviction: &Eviction) {
+    tracing::warn!(
+        namespace = eviction.subject.namespace,
+        pod = eviction.subject.pod,
+        container = eviction.subject.container,
+        usage_bytes = eviction.usage_bytes.map(|bytes| bytes.0),
+        request_bytes = eviction.request_bytes.map(|bytes| bytes.0),
+        evicted_at = eviction.time.map(tracing::field::display),
+        "eviction for memory"
+    );
 }
 
 fn log(incident: &Incident) {

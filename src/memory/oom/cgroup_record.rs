@@ -7,6 +7,8 @@ use crate::model::units::Bytes;
 
 /// On v1, a peak this near the limit stands for the count of OOMs that it lacks.
 const PEAK_AT_LIMIT: f64 = 0.98;
+/// A kill is judged up to half a minute late, and by then a crash loop has reached its limit again.
+const MAX_EVENTS: usize = 32;
 
 /// One look at a cgroup.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,6 +17,18 @@ pub struct Reading {
     pub usage: Option<Usage>,
     pub oom: OomReading,
     pub may_swap: bool,
+    /// Only a pod's, and only when its containers have changed.
+    pub peak: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Event {
+    /// This cgroup's own limit was reached, and reclaim was not enough.
+    OwnLimit,
+    LimitBelow,
+    /// One or the other, on a kernel that doesn't say which.
+    SomeLimit,
+    Kill,
 }
 
 #[derive(Default)]
@@ -25,12 +39,10 @@ pub(super) struct Trail {
     counters: Option<OomReading>,
     pub limit: Option<Bytes>,
     pub may_swap: bool,
-    /// When this cgroup's own limit was last reached.
-    pub own_limit_at: Option<i64>,
-    /// When the limit of one below it was.
-    pub limit_below_at: Option<i64>,
-    /// When one or the other was, on a kernel that doesn't say which.
-    pub some_limit_at: Option<i64>,
+    /// In the last reading.
+    pub unwritten: Bytes,
+    /// Each with its second, the oldest first.
+    events: Vec<(i64, Event)>,
 }
 
 impl Trail {
@@ -46,6 +58,7 @@ impl Trail {
     pub fn observe(&mut self, now: i64, reading: Reading) -> bool {
         if let Some(usage) = reading.usage {
             self.latest = Some(Level::of(usage));
+            self.unwritten = usage.stat.unwritten.unwrap_or_default();
             self.hold(now);
         }
         self.may_swap = reading.may_swap;
@@ -59,7 +72,25 @@ impl Trail {
             return false;
         };
         self.note_limits(now, old, new);
-        added(old.oom_kills, new.oom_kills) > 0
+        let has_killed = added(old.oom_kills, new.oom_kills) > 0;
+        if has_killed {
+            self.note(now, Event::Kill);
+        }
+        has_killed
+    }
+
+    /// Those within so many seconds of `second`, on either side.
+    pub fn events_around(&self, second: i64, within: i64) -> impl Iterator<Item = Event> {
+        let events = self.events.iter();
+        let near = events.filter(move |(at, _)| (at - second).abs() <= within);
+        near.map(|&(_, event)| event)
+    }
+
+    fn note(&mut self, now: i64, event: Event) {
+        if self.events.len() == MAX_EVENTS {
+            self.events.remove(0);
+        }
+        self.events.push((now, event));
     }
 
     /// Says that the last sample still holds.
@@ -83,12 +114,12 @@ impl Trail {
         let all = added(old.ooms, new.ooms);
         let own = added(old.own_ooms, new.own_ooms);
         if own > 0 || has_risen_to_its_limit(old, new) {
-            self.own_limit_at = Some(now);
+            self.note(now, Event::OwnLimit);
         } else if all > 0 && new.own_ooms.is_none() {
-            self.some_limit_at = Some(now);
+            self.note(now, Event::SomeLimit);
         }
         if all > own && new.own_ooms.is_some() {
-            self.limit_below_at = Some(now);
+            self.note(now, Event::LimitBelow);
         }
     }
 }

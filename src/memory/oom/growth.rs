@@ -12,6 +12,8 @@ const LEAST_SHARE: f64 = 0.01;
 const LEAST_RISE: Bytes = Bytes::mib(1);
 /// Falls from the present level or above, after which growth is taken for the next tooth of a saw.
 const FALLS_OF_A_SAW: usize = 2;
+/// Growth is carried forward for at most this many times as long as it has been steady.
+const HORIZON: u64 = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Trend {
@@ -23,11 +25,15 @@ pub struct Trend {
 pub fn growth(ring: &Ring, now: i64, limit: Option<Bytes>) -> Option<Growth> {
     let level = ring.unreclaimable_at(now)?;
     let trend = trends(ring, now).find(|&trend| !is_sawing(ring, now, level, trend))?;
+    let steady_for = trends(ring, now).last()?.over_seconds;
+    let horizon_seconds = HORIZON * steady_for.unsigned_abs();
     let room = limit.map(|limit| limit.saturating_sub(level).as_f64());
+    let seconds_to_limit = room.map(|room| (room / trend.bytes_per_second) as u64);
     Some(Growth {
         bytes_per_second: trend.bytes_per_second.round(),
         over_seconds: u32::try_from(trend.over_seconds).ok()?,
-        seconds_to_limit: room.map(|room| (room / trend.bytes_per_second) as u64),
+        horizon_seconds,
+        seconds_to_limit: seconds_to_limit.filter(|&seconds| seconds <= horizon_seconds),
     })
 }
 
@@ -101,7 +107,7 @@ mod tests {
             assert!((found / right - 1.0).abs() < 0.2, "{found} and {right}");
         };
         near(seconds_left(300, |t| 100.0 + 1.5 * t), 300.0);
-        near(seconds_left(7200, |t| 100.0 + t / 100.0), 82_800.0);
+        near(seconds_left(7200, |t| 100.0 + t / 40.0), 28_800.0);
         near(
             seconds_left(1200, |t| 100.0 + 30.0 * (t / 60.0).floor()),
             600.0,
@@ -109,6 +115,14 @@ mod tests {
         let under_a_saw = seconds_left(3000, |t| 100.0 + t / 10.0 + t % 7.0);
         // Its teeth are as high as a minute of the leak, which blurs the rate.
         assert!((4000..9000).contains(&under_a_saw.unwrap()));
+    }
+
+    #[test]
+    fn a_short_spell_of_growth_is_not_carried_on_for_hours() {
+        let warming_up = |t: f64| 100.0 + (t - 3000.0).max(0.0) / 70.0;
+        let ring = ring_of(3900, warming_up);
+        let found = growth(&ring, START + 3900, Some(Bytes::mib(1000))).unwrap();
+        assert_eq!(found.seconds_to_limit, None);
     }
 
     #[test]

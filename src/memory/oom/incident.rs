@@ -5,7 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::sample::{Plot, Sample};
+use super::plot::Plot;
+use super::sample::Sample;
+use super::subject::Subject;
 use crate::model::heap::Heap;
 use crate::model::meta::Labels;
 use crate::model::pod::{Container, Pod};
@@ -36,7 +38,7 @@ pub enum Shape {
     Unknown,
 }
 
-/// A kind of memory that the kernel can't reclaim.
+/// A kind of memory that the kernel can't reclaim, or not in time.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
@@ -44,6 +46,8 @@ pub enum Part {
     Shmem,
     Kernel,
     Socket,
+    /// Dirty pages and those under writeback.
+    Unwritten,
     #[serde(other)]
     Other,
 }
@@ -88,6 +92,11 @@ pub struct Incident {
     pub heap: Option<Heap>,
     pub hidden_settings: Option<HiddenIn>,
     pub may_swap: bool,
+    /// Whether the container ran on without the process. None for the first seconds.
+    pub survived: Option<bool>,
+    /// The runtime's id for the run that it happened in.
+    #[serde(skip)]
+    pub run_id: Option<String>,
     /// The oldest first. Under a pod-level limit that was reached, they are the whole pod's.
     pub samples: Vec<Sample>,
 }
@@ -126,13 +135,27 @@ impl Incident {
             Shape::Spike => self.kill.time.as_second() - 120,
             Shape::Startup | Shape::Growth | Shape::Unknown => 0,
         };
-        Plot::of(&self.samples, from, self.kill.limit_bytes, columns)
+        Plot::until_the_last(&self.samples, from, columns)
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject {
+            node: self.node.clone(),
+            namespace: self.namespace.clone(),
+            pod: self.pod.clone(),
+            workload_kind: self.workload_kind.clone(),
+            workload: self.workload.clone(),
+            container: self.container.clone(),
+            labels: Arc::clone(&self.labels),
+        }
+    }
+
+    pub fn key(&self) -> [&str; 3] {
+        [&self.namespace, &self.pod, &self.container]
     }
 
     pub fn has_the_victim_of(&self, other: &Self) -> bool {
-        self.container == other.container
-            && self.pod == other.pod
-            && self.namespace == other.namespace
+        self.key() == other.key()
     }
 }
 
@@ -180,6 +203,7 @@ impl Part {
             Self::Shmem => "shmem",
             Self::Kernel => "kernel",
             Self::Socket => "socket",
+            Self::Unwritten => "unwritten",
             Self::Other => "other",
         }
     }

@@ -23,6 +23,8 @@ pub struct Sighting {
     pub witness: Witness,
     /// The container's id.
     pub victim: Option<String>,
+    /// The victim is only the one run that ended then, and the status may know better.
+    pub is_guess: bool,
     pub is_reported: bool,
 }
 
@@ -34,10 +36,11 @@ pub enum Witness {
 }
 
 impl Sightings {
-    pub fn in_container(&mut self, id: String, now: Timestamp) {
+    /// `started` is the second in which that run began: in a crash loop, a kill before it was another run's.
+    pub fn in_container(&mut self, id: String, started: Option<i64>, now: Timestamp) {
         let same = self.0.iter_mut().rfind(|each| match &each.victim {
             Some(victim) => *victim == id && each.is_within(SAME_KILL, now),
-            None => each.is_within(STATUS_DELAY, now),
+            None => each.is_within(STATUS_DELAY, now) && Some(each.time.as_second()) >= started,
         });
         match same {
             Some(same) => (same.victim, same.witness) = (Some(id), Witness::ContainerCounter),
@@ -72,10 +75,11 @@ impl Sightings {
         let unnamed = self
             .0
             .iter_mut()
-            .filter(|each| each.victim.is_none() && each.is_within(STATUS_DELAY, time))
+            .filter(|each| each.victim.is_none() || each.is_guess)
+            .filter(|each| each.is_within(STATUS_DELAY, time))
             .min_by_key(|each| each.time.duration_since(time).abs());
         if let Some(unnamed) = unnamed {
-            unnamed.victim = Some(id.to_owned());
+            (unnamed.victim, unnamed.is_guess) = (Some(id.to_owned()), false);
         } else if ended.is_oom() {
             self.add(time, Witness::Status, Some(id.to_owned()));
         }
@@ -93,6 +97,7 @@ impl Sightings {
             time,
             witness,
             victim,
+            is_guess: false,
             is_reported: false,
         });
     }

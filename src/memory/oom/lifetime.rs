@@ -5,10 +5,13 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
+use super::eviction::Eviction;
+use super::exit::OtherExit;
 use super::incident::{Counts, Incident, Kill, Shape};
-use super::sample::Sample;
+use super::plot::Plot;
+use super::tally::Tally;
 use crate::memory::figures::unreclaimable;
 use crate::model::cgroup::GroupReading;
 use crate::model::heap::Heap;
@@ -47,9 +50,12 @@ pub struct ContainerLifetime {
     pub limit_hits: Option<u64>,
     #[serde(skip)]
     pub refaults: Option<u64>,
-    /// The last hour at most, the oldest first and in uneven steps. Only the page asks for it.
+    /// The highest usage of a run that has just ended, as its pod's cgroup kept it.
     #[serde(skip)]
-    pub history: Vec<Sample>,
+    pub ended_peak_bytes: Option<Bytes>,
+    /// The last hour at most, up to now. Only the page asks for it.
+    #[serde(skip)]
+    pub history: Option<Box<Plot>>,
 }
 
 /// Why a container is not running.
@@ -71,8 +77,23 @@ pub struct Growth {
     pub bytes_per_second: f64,
     /// How far back it was measured.
     pub over_seconds: u32,
-    /// None with no limit.
+    /// How far ahead it can be trusted.
+    pub horizon_seconds: u64,
+    /// None with no limit, and past the horizon.
     pub seconds_to_limit: Option<u64>,
+}
+
+/// The kubelet will evict this pod if the node goes on filling, or with a little more.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EvictionRisk {
+    /// The one that will be furthest above its request.
+    pub container: String,
+    /// What the node has left now.
+    pub headroom_bytes: Bytes,
+    /// None if nothing grows steadily.
+    pub seconds: Option<u64>,
+    pub pods_before: usize,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -88,6 +109,8 @@ pub struct PodLifetime {
     /// Only under a pod-level limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eviction_risk: Option<Box<EvictionRisk>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -99,7 +122,15 @@ pub struct NodeLifetime {
     /// What the recorder saw, the newest first, in pods that are gone too.
     #[serde(skip)]
     pub incidents: Vec<Arc<Incident>>,
-    /// One for each container that has had an incident, in pods that are gone too.
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        serialize_with = "without_samples"
+    )]
+    pub evictions: Vec<Arc<Eviction>>,
+    /// Every failed run, whether or not it has a suspect.
+    #[serde(skip)]
+    pub exits: Vec<OtherExit>,
+    /// In pods that are gone too.
     #[serde(skip)]
     pub tallies: Vec<Tally>,
     /// Rounds of sampling so far.
@@ -107,37 +138,23 @@ pub struct NodeLifetime {
     pub rounds: Option<u64>,
 }
 
-/// One container's incidents, over all of its restarts.
-#[derive(Clone, Debug)]
-pub struct Tally {
-    pub namespace: String,
-    pub pod: String,
-    pub workload_kind: String,
-    pub workload: String,
-    pub container: String,
-    pub counts: Counts,
-    pub last: Kill,
+impl NodeLifetime {
+    /// The deaths that the pod's status tells of.
+    pub fn add_status(&mut self, pod: &Pod) {
+        if let Some(eviction) = Eviction::in_status(pod)
+            && !self.evictions.iter().any(|each| each.is_same_as(&eviction))
+        {
+            self.evictions.push(Arc::new(eviction));
+        }
+        self.exits.extend(OtherExit::in_status(pod));
+    }
 }
 
-impl Tally {
-    pub fn for_victim_of(incident: &Incident) -> Self {
-        Self {
-            namespace: incident.namespace.clone(),
-            pod: incident.pod.clone(),
-            workload_kind: incident.workload_kind.clone(),
-            workload: incident.workload.clone(),
-            container: incident.container.clone(),
-            counts: Counts::default(),
-            last: incident.kill,
-        }
-    }
-
-    pub fn add(&mut self, kill: Kill) {
-        self.counts.add(kill.scope);
-        if kill.time >= self.last.time {
-            self.last = kill;
-        }
-    }
+fn without_samples<S: Serializer>(all: &[Arc<Eviction>], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(all.iter().map(|eviction| Eviction {
+        samples: Vec::new(),
+        ..Eviction::clone(eviction)
+    }))
 }
 
 impl ContainerLifetime {
@@ -172,8 +189,13 @@ impl PodLifetime {
             peak_bytes: cgroup.and_then(|cgroup| cgroup.peak),
             unreclaimable_bytes: cgroup.and_then(|cgroup| unreclaimable(&cgroup.usage)),
             pod_level_limit_bytes: pod.pod_level_limit(),
-            growth: None,
+            ..Self::default()
         }
+    }
+
+    pub fn eviction_risk_of(&self, container: &str) -> Option<&EvictionRisk> {
+        let risk = self.eviction_risk.as_deref();
+        risk.filter(|risk| risk.container == container)
     }
 }
 

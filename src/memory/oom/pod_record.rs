@@ -5,15 +5,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::cgroup_record::{Reading, Trail};
-use super::incident::{Incident, Kill, Scope};
+use super::incident::Incident;
+use super::kill_analysis::Scene;
 use super::kill_evidence::{SAME_KILL, STATUS_DELAY, Sighting, Sightings};
-use super::ring::Ring;
-use super::scope::Clues;
-use super::shape::{self, Moment};
+use super::ring::HOUR;
+use super::run::{Peak, Run};
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 
 const MAX_ENDED_RUNS: usize = 4;
+/// A container that still has processes this many seconds after a kill has survived it.
+const SURVIVAL: i64 = 10;
 
 /// One look at a pod's cgroups.
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub enum Seen {
     Gone,
 }
 
+#[derive(Default)]
 pub(super) struct PodRecord {
     pub pod: Arc<Pod>,
     pub own: Trail,
@@ -38,36 +41,28 @@ pub(super) struct PodRecord {
     sightings: Sightings,
     /// Whether a cgroup that is found now was made while the recorder ran.
     sees_births: bool,
-}
-
-/// One run of a container, which has a cgroup and an id of its own.
-pub(super) struct Run {
-    id: String,
-    /// None until the status names it.
-    pub name: Option<String>,
-    pub trail: Trail,
-    started: Option<i64>,
-    pub ended: Option<i64>,
-    /// Shared memory that was in the pod, and in none of its containers, when this one was found.
-    leftover: Bytes,
+    /// A run that the status says ended before this second is no news.
+    news_since: i64,
+    /// The highest usage of the pod's cgroup, as last read.
+    peak: Option<Bytes>,
 }
 
 impl PodRecord {
-    /// `is_new` says that the pod came while the recorder ran.
-    pub fn new(pod: &Arc<Pod>, is_new: bool) -> Self {
-        let mut record = Self {
-            pod: Arc::clone(pod),
-            own: Trail::default(),
-            runs: Vec::new(),
-            sightings: Sightings::default(),
-            sees_births: is_new,
-        };
-        if is_new {
-            // With no status, so that every termination in the first one is news.
-            record.pod = Arc::default();
-            record.own = Trail::from_birth();
+    /// For a pod whose cgroups are made while the recorder runs, so that all that they count is news.
+    pub fn from_birth(news_since: i64) -> Self {
+        Self {
+            own: Trail::from_birth(),
+            peak: Some(Bytes::ZERO),
+            sees_births: true,
+            ..Self::met_late(news_since)
         }
-        record
+    }
+
+    pub fn met_late(news_since: i64) -> Self {
+        Self {
+            news_since,
+            ..Self::default()
+        }
     }
 
     pub fn observe(&mut self, pod: &Arc<Pod>, visit: Visit, now: Timestamp) {
@@ -82,16 +77,44 @@ impl PodRecord {
                 self.sightings.in_pod(now);
             }
             self.sees_births = true;
+            self.note_peak(reading, now.as_second());
         }
         let leftover = self.leftover();
         for new_run in &mut self.runs[known_runs..] {
             new_run.leftover = leftover;
         }
+        self.observe_status(pod, now);
+    }
+
+    pub fn observe_status(&mut self, pod: &Arc<Pod>, now: Timestamp) {
         if !Arc::ptr_eq(&self.pod, pod) {
             let earlier = std::mem::replace(&mut self.pod, Arc::clone(pod));
             self.sight_in_status(&earlier, now);
         }
         self.name_runs();
+    }
+
+    /// The oldest first.
+    pub fn runs_of(&self, name: &str) -> impl DoubleEndedIterator<Item = &Run> + Clone {
+        let runs = self.runs.iter();
+        runs.filter(move |run| run.name.as_deref() == Some(name))
+    }
+
+    /// The pod's, just before `second`. None if nothing ran in it.
+    pub fn working_set_at(&self, second: i64) -> Option<Bytes> {
+        let running = self.runs.iter();
+        let running = running.filter_map(|run| Some((run.working_set_at(second)?, run.leftover)));
+        let (owned, leftover) = running.reduce(|a, b| (a.0 + b.0, a.1.max(b.1)))?;
+        Some(owned + leftover)
+    }
+
+    /// Whether the run with this id survived a kill so many seconds ago. None if that doesn't show yet, or not here.
+    pub fn survived(&self, id: &str, seconds_ago: i64) -> Option<bool> {
+        let mut endings = self.pod.containers.iter().flat_map(Container::terminations);
+        if endings.any(|ended| ended.id == id) || self.run(id)?.ended.is_some() {
+            return Some(false);
+        }
+        (seconds_ago >= SURVIVAL).then_some(self.run(id)?.has_processes())
     }
 
     /// Carries the samples on to `now`, and forgets the runs that ended more than `keep_seconds` ago.
@@ -122,6 +145,7 @@ impl PodRecord {
             let waited = now.as_second() - sighting.time.as_second();
             if sighting.victim.is_none() && (waited >= SAME_KILL || is_last_chance) {
                 sighting.victim = self.only_run_that_ended(sighting.time);
+                sighting.is_guess = true;
             }
             let victim = sighting.victim.as_deref();
             let container = match victim.and_then(|id| self.container_of(id)) {
@@ -157,7 +181,8 @@ impl PodRecord {
                 let index = known.unwrap_or_else(|| self.add_run(&id, second));
                 self.runs[index].ended = None;
                 if self.runs[index].trail.observe(second, *reading) {
-                    self.sightings.in_container(id, now);
+                    let started = self.runs[index].started;
+                    self.sightings.in_container(id, started, now);
                 }
             }
         }
@@ -168,17 +193,37 @@ impl PodRecord {
         let is_newborn = self.sees_births && !was_running;
         self.runs.push(Run {
             id: id.to_owned(),
-            name: None,
             trail: if is_newborn {
                 Trail::from_birth()
             } else {
                 Trail::default()
             },
             started: is_newborn.then_some(now),
-            ended: None,
-            leftover: Bytes::ZERO,
+            pod_peak_before: self.peak,
+            ..Run::default()
         });
         self.runs.len() - 1
+    }
+
+    /// A short run's peak falls between samples and goes with its cgroup. The pod's cgroup keeps it.
+    fn note_peak(&mut self, reading: Reading, now: i64) {
+        let (Some(peak), Some(usage)) = (reading.peak, reading.usage) else {
+            return;
+        };
+        self.peak = Some(peak);
+        for index in 0..self.runs.len() {
+            let before = *self.runs[index].pod_peak_before.get_or_insert(peak);
+            let run = &self.runs[index];
+            if run.ended != Some(now) || run.peak.is_some() || peak <= before {
+                continue;
+            }
+            let from = run.started.unwrap_or(now - HOUR);
+            let others = self.runs.iter().filter(|other| other.id != run.id);
+            let others = others.filter_map(|other| other.highest(from, now));
+            let with_cache = peak.saturating_sub(others.map(|it| it.kubelet_wss.bytes()).sum());
+            let freed = with_cache.min(peak.saturating_sub(usage.bytes));
+            self.runs[index].peak = Some(Peak { with_cache, freed });
+        }
     }
 
     fn leftover(&self) -> Bytes {
@@ -202,7 +247,8 @@ impl PodRecord {
             let before = earlier.containers.iter().find(|c| c.name == container.name);
             for ended in container.terminations() {
                 let mut known = before.iter().flat_map(|before| before.terminations());
-                if known.any(|known| known.is_same_as(ended)) {
+                let is_old = ended.finished_at.unwrap_or(now).as_second() < self.news_since;
+                if is_old || known.any(|known| known.is_same_as(ended)) {
                     continue;
                 }
                 let id = match before.and_then(|before| before.running_id.as_ref()) {
@@ -248,60 +294,20 @@ impl PodRecord {
     fn incident(&self, sighting: &Sighting, container: Option<&Container>) -> Incident {
         let id = sighting.victim.as_deref().unwrap_or_default();
         let run = self.run(id);
-        // The status is late, and the cgroup's end is nearer to the kill.
-        let second = sighting.time.as_second();
-        let second = second.min(run.and_then(|run| run.ended).unwrap_or(second));
-        let clues = Clues {
-            second,
-            container: run.map(|run| &run.trail),
-            pod: &self.own,
-            container_limit: container.and_then(|container| container.limit_bytes),
-            pod_level_limit: self.pod.pod_level_limit(),
-            leftover: run.map_or_else(|| self.leftover(), |run| run.leftover),
-            witness: sighting.witness,
-        };
-        let scope = clues.scope();
-        let no_samples = Ring::default();
-        let own_samples = run.map_or(&no_samples, |run| &run.trail.ring);
-        let (ring, limit, reached) = match (scope, clues.pod_level_limit) {
-            (Scope::ContainerLimit, _) => {
-                (own_samples, clues.container_limit, clues.container_limit)
-            }
-            (Scope::PodLimit, Some(limit)) => (&self.own.ring, Some(limit), Some(limit)),
-            (Scope::PodLimit, None) => {
-                let room = self.own.limit.map(|all| all.saturating_sub(clues.leftover));
-                (own_samples, self.own.limit, room.min(clues.container_limit))
-            }
-            (Scope::Node | Scope::Unknown, _) => (own_samples, clues.container_limit, None),
-        };
         let started = in_status(&self.pod, id).and_then(|(_, started)| started);
-        let started = started.or(run.and_then(|run| run.started));
-        let age = started.map(|started| (second - started).max(0));
-        let rise = shape::rise(
-            ring,
-            Moment {
-                second,
-                age,
-                reached,
-            },
-        );
-        let is_from_leftover = scope == Scope::PodLimit && clues.pod_level_limit.is_none();
-        let kill = Kill {
-            time: Timestamp::from_second(second).unwrap_or(sighting.time),
-            scope,
-            shape: rise.shape,
-            part: rise.part,
-            limit_bytes: limit,
-            age_seconds: age.and_then(|age| u32::try_from(age).ok()),
+        let scene = Scene {
+            pod: &self.pod,
+            pod_trail: &self.own,
+            container,
+            run,
+            started: started.or(run.and_then(|run| run.started)),
+            leftover: run.map_or_else(|| self.leftover(), |run| run.leftover),
         };
         Incident {
-            is_recorded: true,
-            before_bytes: rise.before_bytes,
-            bytes_per_second: rise.bytes_per_second,
-            leftover_bytes: is_from_leftover.then_some(clues.leftover),
-            may_swap: run.is_some_and(|run| run.trail.may_swap),
-            samples: rise.samples,
-            ..Incident::new(&self.pod, container, kill)
+            // A run that was never seen was over before it could be.
+            survived: run.map_or(container.map(|_| false), |_| self.survived(id, 0)),
+            run_id: sighting.victim.clone(),
+            ..scene.incident(sighting)
         }
     }
 }

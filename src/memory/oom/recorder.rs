@@ -1,34 +1,33 @@
 //! The flight recorder's memory for one node. It is given readings and the time, and reads nothing itself.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::growth::growth;
+use super::eviction::Eviction;
+use super::eviction_evidence;
+use super::exit::OtherExit;
 use super::incident::Incident;
-use super::lifetime::{NodeLifetime, Tally};
-use super::pod_record::{PodRecord, Run, Visit};
+use super::kill_evidence::STATUS_DELAY;
+use super::lifetime::NodeLifetime;
+use super::lowered_limits::LoweredLimits;
+use super::pod_record::{PodRecord, Visit};
+pub use super::recent::Detail;
+use super::recent::Recent;
 use super::ring::HOUR;
-use super::sample::{Level, Sample};
-use crate::memory::container::{Absence, ContainerReport};
+use super::subject::Subject;
+use super::tally::Tallies;
 use crate::memory::pod::PodReport;
+use crate::model::node::Node;
 use crate::model::pod::Pod;
 
 const MAX_INCIDENTS: usize = 50;
 /// So that one crash loop doesn't push out all the others.
 const MAX_INCIDENTS_OF_A_CONTAINER: usize = 5;
+const MAX_EVICTIONS: usize = 20;
 const INCIDENT_LIFE: i64 = 24 * HOUR;
-/// How long a deleted pod's counts are still exported: longer than an alert's window.
-const TALLY_LIFE: i64 = 900;
-/// Of deleted pods, so that Jobs that are killed one after another can't fill the exporter's own limit.
-const MAX_DEPARTED_TALLIES: usize = 128;
-/// The page draws a small line of each container's past, from at most this many samples.
-const HISTORY_SAMPLES: usize = 60;
-
-/// Namespace, pod and container. Not the UID: a StatefulSet's new pod carries on the same series.
-type Key = (String, String, String);
 
 pub struct Recorder {
     node: String,
@@ -38,17 +37,13 @@ pub struct Recorder {
     rounds: u64,
     /// By UID.
     pods: HashMap<String, PodRecord>,
-    /// The newest first.
+    /// Stands for a pod that has not been sampled yet.
+    no_record: PodRecord,
+    /// These two have the newest first.
     incidents: Vec<Arc<Incident>>,
-    /// Each with the time at which its pod went.
-    tallies: BTreeMap<Key, (Tally, Option<i64>)>,
-}
-
-/// How much of the past a report should have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
-    Figures,
-    History,
+    evictions: Vec<Arc<Eviction>>,
+    tallies: Tallies,
+    lowered_limits: LoweredLimits,
 }
 
 impl Recorder {
@@ -59,47 +54,104 @@ impl Recorder {
             window: window.as_secs_f64().ceil() as i64,
             rounds: 0,
             pods: HashMap::new(),
+            no_record: PodRecord::default(),
             incidents: Vec::new(),
-            tallies: BTreeMap::new(),
+            evictions: Vec::new(),
+            tallies: Tallies::default(),
+            lowered_limits: LoweredLimits::default(),
         }
     }
 
     pub fn observe(&mut self, pod: &Arc<Pod>, visit: Visit, now: Timestamp) {
-        let is_new = self.rounds > 0;
-        self.pods
-            .entry(pod.cgroup_uid.clone())
-            .or_insert_with(|| PodRecord::new(pod, is_new))
-            .observe(pod, visit, now);
+        match self.pods.get_mut(&pod.cgroup_uid) {
+            Some(record) => record.observe(pod, visit, now),
+            None => {
+                let mut record = self.meet(pod, now);
+                record.observe(pod, visit, now);
+                self.pods.insert(pod.cgroup_uid.clone(), record);
+            }
+        }
+    }
+
+    /// A pod can be met late, as after an outage of the API, or again, as when a static pod's mirror is made anew.
+    /// What its cgroups have counted until then is no news, and nor is a kill in its status that was counted before.
+    fn meet(&self, pod: &Arc<Pod>, now: Timestamp) -> PodRecord {
+        if self.rounds > 0 && is_newborn(pod, now) {
+            return PodRecord::from_birth(self.since.as_second());
+        }
+        let incidents = self.incidents.iter();
+        let own = incidents.filter(|each| each.pod == pod.name && each.namespace == pod.namespace);
+        let counted_until = own.map(|each| each.kill.time.as_second() + STATUS_DELAY);
+        let news_since = counted_until.fold(self.since.as_second(), i64::max);
+        PodRecord::met_late(news_since)
+    }
+
+    /// Call it when the pods have changed, before they are observed. `deleted` has the last state of those that went.
+    /// Returns the new evictions.
+    pub fn note_changes(
+        &mut self,
+        pods: &[Arc<Pod>],
+        deleted: &[Arc<Pod>],
+        node: Option<&Node>,
+        now: Timestamp,
+    ) -> Vec<Arc<Eviction>> {
+        let mut evictions = Vec::new();
+        for pod in deleted.iter().chain(pods) {
+            evictions.extend(self.note_eviction(pod, node, now));
+        }
+        for pod in deleted {
+            if let Some(record) = self.pods.get_mut(&pod.cgroup_uid) {
+                record.observe_status(pod, now);
+            }
+            self.lowered_limits.note_departure(Arc::clone(pod));
+        }
+        for pod in pods {
+            match self.pods.get(&pod.cgroup_uid) {
+                Some(record) if Arc::ptr_eq(&record.pod, pod) => {}
+                Some(record) => self.lowered_limits.note_change(&record.pod, pod, now),
+                None => self.lowered_limits.note_arrival(pod, pods, now),
+            }
+        }
+        evictions
+    }
+
+    fn note_eviction(
+        &mut self,
+        pod: &Pod,
+        node: Option<&Node>,
+        now: Timestamp,
+    ) -> Option<Arc<Eviction>> {
+        let time = pod.evicted.as_ref()?.time;
+        let record = self.pods.get(&pod.cgroup_uid);
+        let is_news = match record {
+            Some(record) => record.pod.evicted.is_none(),
+            None => time.is_some_and(|time| time.as_second() >= self.since.as_second()),
+        };
+        if !is_news {
+            return None;
+        }
+        let mut eviction = Eviction::in_status(pod)?;
+        let second = eviction.time.get_or_insert(now).as_second();
+        if let Some(record) = record {
+            eviction = eviction_evidence::add(eviction, second, record, self.pods.values(), node);
+        }
+        self.tallies.entry(Subject::of(pod, "")).evictions += 1;
+        let eviction = Arc::new(eviction);
+        self.evictions.insert(0, Arc::clone(&eviction));
+        self.evictions.truncate(MAX_EVICTIONS);
+        Some(eviction)
     }
 
     /// Forgets the samples of all other pods. Returns the incidents that were still open in them.
     pub fn keep_only(&mut self, pods: &[Arc<Pod>], now: Timestamp) -> Vec<Arc<Incident>> {
+        self.settle_survivals(now);
         let uids: HashSet<&str> = pods.iter().map(|pod| pod.cgroup_uid.as_str()).collect();
         let gone = self.pods.extract_if(|uid, _| !uids.contains(uid.as_str()));
         let open = gone.flat_map(|(_, mut record)| record.take_incidents(now, true));
         let open = open.collect();
         let incidents = self.keep_all(open);
-        for ((namespace, name, _), (_, gone_at)) in &mut self.tallies {
-            let mut pods = pods.iter();
-            if pods.any(|pod| pod.name == *name && pod.namespace == *namespace) {
-                *gone_at = None;
-            } else {
-                gone_at.get_or_insert(now.as_second());
-            }
-        }
-        self.forget_the_longest_departed();
+        self.tallies.note_departures(pods, now.as_second());
         incidents
-    }
-
-    fn forget_the_longest_departed(&mut self) {
-        let tallies = self.tallies.iter();
-        let mut departed: Vec<(i64, Key)> = tallies
-            .filter_map(|(key, (_, gone_at))| Some(((*gone_at)?, key.clone())))
-            .collect();
-        departed.sort_unstable();
-        for (_, key) in departed.iter().rev().skip(MAX_DEPARTED_TALLIES) {
-            self.tallies.remove(key);
-        }
     }
 
     /// Returns the new incidents.
@@ -111,92 +163,60 @@ impl Recorder {
             record.tick(second, self.window);
         }
         self.rounds += 1;
-        self.incidents
-            .retain(|incident| incident.kill.time.as_second() > second - INCIDENT_LIFE);
-        self.tallies
-            .retain(|_, (_, gone_at)| gone_at.is_none_or(|at| at > second - TALLY_LIFE));
+        let is_recent = |time: Timestamp| time.as_second() > second - INCIDENT_LIFE;
+        self.incidents.retain(|each| is_recent(each.kill.time));
+        self.evictions
+            .retain(|each| each.time.is_some_and(is_recent));
+        self.tallies.forget_the_old(second);
+        self.settle_survivals(now);
         self.keep_all(incidents)
     }
 
+    /// A kill is reported at once, and whether the container survives it shows only later.
+    fn settle_survivals(&mut self, now: Timestamp) {
+        for incident in &mut self.incidents {
+            let age = now.as_second() - incident.kill.time.as_second();
+            let Some(id) = incident.run_id.as_deref().filter(|_| age <= STATUS_DELAY) else {
+                continue;
+            };
+            let survived = self.pods.values().find_map(|pod| pod.survived(id, age));
+            if survived.is_some() && survived != incident.survived {
+                Arc::make_mut(incident).survived = survived;
+            }
+        }
+    }
+
     pub fn node_lifetime(&self) -> NodeLifetime {
-        let tallies = self.tallies.values();
         NodeLifetime {
             recording_since: Some(self.since),
             rounds: Some(self.rounds),
             incidents: self.incidents.clone(),
-            tallies: tallies.map(|(tally, _)| tally.clone()).collect(),
+            evictions: self.evictions.clone(),
+            exits: Vec::new(),
+            tallies: self.tallies.0.clone(),
         }
+    }
+
+    pub fn blame_lowered_limits(&self, exits: &mut [OtherExit]) {
+        OtherExit::blame(exits, self.lowered_limits.all());
     }
 
     /// Adds the past to the report of a pod that was just read.
     pub fn annotate(&self, uid: &str, pod: &mut PodReport, now: Timestamp, detail: Detail) {
-        let record = self.pods.get(uid);
         for container in &mut pod.containers {
-            self.add_kills(&pod.namespace, &pod.pod, container);
-            let runs = record.iter().flat_map(|record| &record.runs);
-            let runs = runs.filter(|run| run.name.as_ref() == Some(&container.container));
-            self.add_samples(
-                container,
-                &runs.collect::<Vec<_>>(),
-                now.as_second(),
-                detail,
-            );
+            let key = [&*pod.namespace, &*pod.pod, &*container.container];
+            if let Some(tally) = self.tallies.get(key) {
+                container.lifetime.ooms = Some(tally.kills);
+                container.lifetime.last_oom = tally.last_kill.map(Box::new);
+            }
         }
-        if let (Some(record), Some(limit)) = (record, pod.lifetime.pod_level_limit_bytes)
-            && pod.lifetime.unreclaimable_bytes.is_some()
-        {
-            pod.lifetime.growth = growth(&record.own.ring, now.as_second(), Some(limit));
-        }
-    }
-
-    fn add_kills(&self, namespace: &str, pod: &str, container: &mut ContainerReport) {
-        if self.tallies.is_empty() {
-            return;
-        }
-        let key = (
-            namespace.to_owned(),
-            pod.to_owned(),
-            container.container.clone(),
-        );
-        if let Some((tally, _)) = self.tallies.get(&key) {
-            container.lifetime.ooms = Some(tally.counts);
-            container.lifetime.last_oom = Some(Box::new(tally.last));
-        }
-    }
-
-    fn add_samples(
-        &self,
-        container: &mut ContainerReport,
-        runs: &[&Run],
-        now: i64,
-        detail: Detail,
-    ) {
-        let lifetime = &mut container.lifetime;
-        // An earlier run counts too, so that the rise before a kill stays in sight after the restart.
-        let highest = runs
-            .iter()
-            .filter_map(|run| {
-                run.trail
-                    .ring
-                    .highest(now - self.window, run.ended.unwrap_or(now))
-            })
-            .reduce(Level::higher);
-        let wss = highest.map(|level| level.kubelet_wss.bytes());
-        let unreclaimable = highest.map(|level| level.unreclaimable.bytes());
-        if let Some(memory) = &container.memory {
-            let fresh = memory.unreclaimable_bytes;
-            lifetime.kubelet_wss_recent_max_bytes = wss.max(Some(memory.kubelet_wss_bytes));
-            lifetime.unreclaimable_recent_max_bytes = fresh.and(fresh.max(unreclaimable));
-            let running = runs.last().filter(|run| run.ended.is_none());
-            lifetime.growth =
-                running.and_then(|run| growth(&run.trail.ring, now, container.limit_bytes));
-        } else if container.absence == Some(Absence::NotRunning) {
-            lifetime.kubelet_wss_recent_max_bytes = wss;
-            lifetime.unreclaimable_recent_max_bytes = unreclaimable;
-        }
-        if detail == Detail::History {
-            lifetime.history = history(runs, now);
-        }
+        let recent = Recent {
+            record: self.pods.get(uid).unwrap_or(&self.no_record),
+            now: now.as_second(),
+            window: self.window,
+            detail,
+        };
+        recent.add_to(pod);
     }
 
     fn keep_all(&mut self, incidents: Vec<Incident>) -> Vec<Arc<Incident>> {
@@ -205,14 +225,7 @@ impl Recorder {
 
     fn keep(&mut self, mut incident: Incident) -> Arc<Incident> {
         incident.node.clone_from(&self.node);
-        let key = (
-            incident.namespace.clone(),
-            incident.pod.clone(),
-            incident.container.clone(),
-        );
-        let tally = self.tallies.entry(key);
-        let (tally, _) = tally.or_insert_with(|| (Tally::for_victim_of(&incident), None));
-        tally.add(incident.kill);
+        self.tallies.entry(incident.subject()).add(incident.kill);
 
         let incident = Arc::new(incident);
         self.incidents.insert(0, Arc::clone(&incident));
@@ -229,25 +242,14 @@ impl Recorder {
     }
 }
 
-/// Thinned by keeping the highest of each few, and the last.
-fn history(runs: &[&Run], now: i64) -> Vec<Sample> {
-    let mut samples: Vec<Sample> = runs
-        .iter()
-        .flat_map(|run| run.trail.ring.samples_until(run.ended.unwrap_or(now)))
-        .collect();
-    samples.sort_by_key(|sample| sample.time);
-    let Some((&last, earlier)) = samples.split_last() else {
-        return samples;
-    };
-    earlier
-        .chunks(samples.len().div_ceil(HISTORY_SAMPLES))
-        .filter_map(|few| {
-            few.iter()
-                .copied()
-                .max_by_key(|each| each.unreclaimable_bytes)
-        })
-        .chain([last])
-        .collect()
+/// A static pod's mirror starts with no status, however long the pod has run.
+fn is_newborn(pod: &Pod, now: Timestamp) -> bool {
+    let mut containers = pod.containers.iter();
+    let has_run = containers.any(|c| c.running_id.is_some() || c.terminations().next().is_some());
+    let has_just_started = pod
+        .start_time
+        .is_some_and(|start| now.as_second() - start.as_second() < STATUS_DELAY);
+    !pod.is_static && (!has_run || has_just_started)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Recent kills and the containers at risk: what `/api/v1/ooms`, `memgap oom` and the page show.
+//! Recent deaths and the containers at risk: what `/api/v1/ooms`, `memgap oom` and the page show.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -6,16 +6,21 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::eviction::Eviction;
+use super::exit::OtherExit;
 use super::incident::Incident;
-use super::lifetime::{Down, Growth};
-use super::ring::HOUR;
+use super::kill_evidence::STATUS_DELAY;
+use super::lifetime::{Down, NodeLifetime};
+use super::risk::Risk;
+use super::status;
+use super::subject::Subject;
 use crate::memory::container::ContainerReport;
 use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
-use crate::memory::thresholds::{SOON_SECONDS, is_near_limit};
+use crate::model::cgroup::Version;
 use crate::model::heap::Heap;
 use crate::model::meta::Labels;
-use crate::model::program::HiddenIn;
+use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -23,6 +28,12 @@ use crate::model::units::Bytes;
 pub struct OomReport {
     /// The newest first.
     pub ooms: Vec<Arc<Incident>>,
+    /// The newest first.
+    #[serde(default)]
+    pub evictions: Vec<Arc<Eviction>>,
+    /// The newest first. Those with no suspect are here for a reader who knows more of the workload's past.
+    #[serde(default)]
+    pub other_exits: Vec<OtherExit>,
     /// The most urgent first.
     pub at_risk: Vec<Risk>,
     #[serde(default)]
@@ -49,35 +60,6 @@ pub struct NodeOoms {
     pub recording_since: Option<Timestamp>,
     #[serde(flatten)]
     pub report: OomReport,
-}
-
-/// A container, or with no container's name, a pod.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Subject {
-    pub node: String,
-    pub namespace: String,
-    pub pod: String,
-    pub container: String,
-    pub labels: Arc<Labels>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Risk {
-    #[serde(flatten)]
-    pub subject: Subject,
-    pub unreclaimable_bytes: Bytes,
-    pub limit_bytes: Bytes,
-    pub unreclaimable_limit_ratio: f64,
-    /// Where a spike has come nearer than the present figure.
-    pub recent_max_bytes: Option<Bytes>,
-    pub bytes_per_second: Option<f64>,
-    /// None if it isn't growing steadily.
-    pub seconds_to_limit: Option<u64>,
-    pub heap: Option<Heap>,
-    pub hidden_settings: Option<HiddenIn>,
-    pub may_swap: bool,
 }
 
 /// A heap that is allowed to grow too large for its container's limit.
@@ -124,17 +106,51 @@ impl OomReport {
     pub fn of(node: &NodeReport) -> Self {
         let mut report = Self {
             ooms: node.lifetime.incidents.clone(),
+            evictions: node.lifetime.evictions.clone(),
             ..Self::default()
         };
         for pod in &node.pods {
             report.add_pod(&node.node, pod);
         }
+        for exit in &node.lifetime.exits {
+            report.add_exit(node, exit.clone());
+        }
         report.sort();
         report
     }
 
-    /// Call `sort` after the last.
-    pub fn add_pod(&mut self, node: &str, pod: &PodReport) {
+    /// For a pod whose cgroups are out of reach. Call `sort` after the last.
+    pub fn add_status(&mut self, pod: &Pod) {
+        self.add_pod(&pod.node, &status::pod(pod));
+        let mut deaths = NodeLifetime::default();
+        deaths.add_status(pod);
+        self.evictions.extend(deaths.evictions);
+        self.other_exits.extend(deaths.exits);
+    }
+
+    /// Unless the recorder knows that it was an OOM kill.
+    fn add_exit(&mut self, node: &NodeReport, mut exit: OtherExit) {
+        let is_that_kill = |incident: &Arc<Incident>| {
+            let apart = exit
+                .time
+                .map(|time| time.duration_since(incident.kill.time));
+            incident.key() == exit.subject.key()
+                && apart.is_some_and(|apart| apart.as_secs().abs() < STATUS_DELAY)
+        };
+        if self.ooms.iter().any(is_that_kill) {
+            return;
+        }
+        let mut pods = node.pods.iter();
+        let pod = pods.find(|pod| exit.subject.is_in_pod(&pod.namespace, &pod.pod));
+        // On v1 a kill is forgotten with its container's cgroup.
+        if node.cgroup_version == Version::V2.label() && pod.and_then(|it| it.oom_kills) == Some(0)
+        {
+            exit.rule_out_oom();
+        }
+        self.other_exits.push(exit);
+    }
+
+    fn add_pod(&mut self, node: &str, pod: &PodReport) {
         self.at_risk.extend(Risk::of_pod(node, pod));
         for container in &pod.containers {
             self.add_kills(node, pod, container);
@@ -155,7 +171,7 @@ impl OomReport {
             }
             if let Some(down) = &lifetime.down {
                 self.down.push(DownContainer {
-                    subject: Subject::new(node, pod, &container.container),
+                    subject: pod.subject(node, &container.container),
                     down: Down::clone(down),
                     restarts: lifetime.restarts,
                 });
@@ -164,7 +180,7 @@ impl OomReport {
         if let Some(processes @ 1..) = container.memory.and_then(|memory| memory.oom_kills)
             && lifetime.ooms.is_none()
         {
-            let subject = Subject::new(node, pod, &container.container);
+            let subject = pod.subject(node, &container.container);
             self.survived.push(Survived { subject, processes });
         }
     }
@@ -172,6 +188,8 @@ impl OomReport {
     /// Call `sort` after the last.
     pub fn merge(&mut self, other: Self) {
         self.ooms.extend(other.ooms);
+        self.evictions.extend(other.evictions);
+        self.other_exits.extend(other.other_exits);
         self.at_risk.extend(other.at_risk);
         self.heap_findings.extend(other.heap_findings);
         self.down.extend(other.down);
@@ -183,6 +201,8 @@ impl OomReport {
         let wants = |each: &Subject| is_wanted(&each.namespace, &each.pod, &each.labels);
         self.ooms
             .retain(|each| is_wanted(&each.namespace, &each.pod, &each.labels));
+        self.evictions.retain(|each| wants(&each.subject));
+        self.other_exits.retain(|each| wants(&each.subject));
         self.at_risk.retain(|each| wants(&each.subject));
         self.heap_findings.retain(|each| wants(&each.subject));
         self.down.retain(|each| wants(&each.subject));
@@ -191,90 +211,29 @@ impl OomReport {
 
     pub fn sort(&mut self) {
         self.ooms.sort_by_key(|each| Reverse(each.kill.time));
-        self.at_risk.sort_by(|a, b| {
-            let [a_left, b_left] = [a, b].map(|risk| risk.urgency());
-            let fuller = b
-                .unreclaimable_limit_ratio
-                .total_cmp(&a.unreclaimable_limit_ratio);
-            a_left.cmp(&b_left).then(fuller)
-        });
+        self.evictions.sort_by_key(|each| Reverse(each.time));
+        self.other_exits.sort_by_key(|each| Reverse(each.time));
+        self.at_risk.sort_by(|a, b| b.rank().total_cmp(&a.rank()));
         self.heap_findings
             .sort_by(|a, b| a.subject.key().cmp(&b.subject.key()));
     }
 
     pub fn down_after(&self, incident: &Incident) -> Option<&DownContainer> {
-        let key = (&*incident.namespace, &*incident.pod, &*incident.container);
-        self.down.iter().find(|each| each.subject.key() == key)
-    }
-}
-
-impl Subject {
-    fn new(node: &str, pod: &PodReport, container: &str) -> Self {
-        Self {
-            node: node.to_owned(),
-            namespace: pod.namespace.clone(),
-            pod: pod.pod.clone(),
-            container: container.to_owned(),
-            labels: Arc::clone(&pod.labels),
-        }
+        let mut down = self.down.iter();
+        down.find(|each| each.subject.key() == incident.key())
     }
 
-    fn key(&self) -> (&str, &str, &str) {
-        (&self.namespace, &self.pod, &self.container)
-    }
-}
-
-impl Risk {
-    pub fn of_container(node: &str, pod: &PodReport, container: &ContainerReport) -> Option<Self> {
-        let lifetime = &container.lifetime;
-        let used = container.memory?.unreclaimable_bytes?;
-        let highest = lifetime.unreclaimable_recent_max_bytes.unwrap_or(used);
-        let risk = Self::of(used, highest, container.limit_bytes?, lifetime.growth)?;
-        Some(Self {
-            subject: Subject::new(node, pod, &container.container),
-            heap: lifetime.heap,
-            hidden_settings: lifetime.hidden_settings,
-            may_swap: lifetime.may_swap,
-            ..risk
-        })
+    /// The other exits that memory may have caused.
+    pub fn suspect_exits(&self) -> impl Iterator<Item = &OtherExit> + Clone {
+        let exits = self.other_exits.iter();
+        exits.filter(|exit| exit.suspect.is_some())
     }
 
-    /// Only a pod-level limit is a risk of its own. Any other is the sum of the containers'.
-    pub fn of_pod(node: &str, pod: &PodReport) -> Option<Self> {
-        let lifetime = &pod.lifetime;
-        let (used, limit) = (
-            lifetime.unreclaimable_bytes?,
-            lifetime.pod_level_limit_bytes?,
-        );
-        let risk = Self::of(used, used, limit, lifetime.growth)?;
-        Some(Self {
-            subject: Subject::new(node, pod, ""),
-            may_swap: pod.containers.iter().any(|each| each.lifetime.may_swap),
-            ..risk
-        })
-    }
-
-    /// The seconds left. One that is near its limit and not growing comes after those with under an hour.
-    fn urgency(&self) -> u64 {
-        self.seconds_to_limit.unwrap_or(HOUR.unsigned_abs())
-    }
-
-    fn of(used: Bytes, highest: Bytes, limit: Bytes, growth: Option<Growth>) -> Option<Self> {
-        let seconds_to_limit = growth.and_then(|growth| growth.seconds_to_limit);
-        let is_soon = seconds_to_limit.is_some_and(|seconds| seconds <= SOON_SECONDS);
-        if limit == Bytes::ZERO || (!is_near_limit(highest, limit) && !is_soon) {
-            return None;
-        }
-        let is_near_only_in_spikes = is_near_limit(highest, limit) && !is_near_limit(used, limit);
-        Some(Self {
-            unreclaimable_bytes: used,
-            limit_bytes: limit,
-            unreclaimable_limit_ratio: used.as_f64() / limit.as_f64(),
-            recent_max_bytes: is_near_only_in_spikes.then_some(highest),
-            bytes_per_second: growth.map(|growth| growth.bytes_per_second),
-            seconds_to_limit,
-            ..Self::default()
-        })
+    pub fn has_deaths(&self) -> bool {
+        !self.ooms.is_empty()
+            || !self.survived.is_empty()
+            || !self.evictions.is_empty()
+            || self.suspect_exits().next().is_some()
     }
 }
 
@@ -288,7 +247,7 @@ impl HeapFinding {
             return None;
         }
         Some(Self {
-            subject: Subject::new(node, pod, &container.container),
+            subject: pod.subject(node, &container.container),
             heap,
             limit_bytes,
         })
@@ -313,6 +272,8 @@ fn last_kill(node: &str, pod: &PodReport, container: &ContainerReport) -> Option
         hidden_settings: lifetime.hidden_settings,
         may_swap: lifetime.may_swap,
         is_recorded: lifetime.ooms.is_some(),
+        // A status tells only of kills that ended the container.
+        survived: lifetime.ooms.is_none().then_some(false),
         ..Incident::default()
     })
 }

@@ -38,7 +38,7 @@ impl Ring {
 
     /// The time of the oldest sample.
     pub fn start(&self) -> Option<i64> {
-        self.slots().next().map(|(second, _)| second)
+        self.slots_after(-1).next().map(|(second, _)| second)
     }
 
     /// The sample that held at `second`. None before the first.
@@ -55,9 +55,7 @@ impl Ring {
         if let Some(level) = last_until(&self.fine, second) {
             return Some(level.unreclaimable.bytes().as_f64());
         }
-        let next = self
-            .coarse
-            .partition_point(|slot| i64::from(slot.second) <= second);
+        let next = count_until(&self.coarse, second);
         let before = self.coarse.get(next.checked_sub(1)?)?;
         let from = before.level.unreclaimable.bytes().as_f64();
         match self.coarse.get(next) {
@@ -74,7 +72,7 @@ impl Ring {
     /// The sample that held at `from`, given that time, and all after it up to `to`.
     pub fn between(&self, from: i64, to: i64) -> impl Iterator<Item = (i64, Level)> {
         let held = self.level_at(from).filter(|_| from <= to);
-        let later = self.slots().filter(move |&(at, _)| from < at && at <= to);
+        let later = self.slots_after(from).take_while(move |&(at, _)| at <= to);
         held.map(|level| (from, level)).into_iter().chain(later)
     }
 
@@ -96,12 +94,12 @@ impl Ring {
     }
 
     /// The coarse slots, as far as the fine ones don't reach back, and then the fine ones.
-    fn slots(&self) -> impl Iterator<Item = (i64, Level)> {
+    fn slots_after(&self, second: i64) -> impl Iterator<Item = (i64, Level)> {
         let fine_start = self.fine.front().map_or(u32::MAX, |slot| slot.second);
         self.coarse
-            .iter()
+            .range(count_until(&self.coarse, second)..)
             .take_while(move |slot| slot.second < fine_start)
-            .chain(&self.fine)
+            .chain(self.fine.range(count_until(&self.fine, second)..))
             .map(|slot| (i64::from(slot.second), slot.level))
     }
 }
@@ -126,8 +124,11 @@ fn put(slots: &mut VecDeque<Slot>, width: u32, new: Slot) {
 }
 
 fn last_until(slots: &VecDeque<Slot>, second: i64) -> Option<Level> {
-    let count = slots.partition_point(|slot| i64::from(slot.second) <= second);
-    Some(slots.get(count.checked_sub(1)?)?.level)
+    Some(slots.get(count_until(slots, second).checked_sub(1)?)?.level)
+}
+
+fn count_until(slots: &VecDeque<Slot>, second: i64) -> usize {
+    slots.partition_point(|slot| i64::from(slot.second) <= second)
 }
 
 #[cfg(test)]

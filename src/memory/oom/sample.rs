@@ -16,16 +16,6 @@ pub struct Sample {
     pub kubelet_wss_bytes: Bytes,
 }
 
-/// Samples in even steps of time, for a chart.
-pub struct Plot {
-    /// Of `top`, from 0 to 1.
-    pub shares: Vec<f64>,
-    pub top: Bytes,
-    pub top_is_limit: bool,
-    /// From the first column to the last.
-    pub seconds: u64,
-}
-
 /// A sample's figures in 24 bytes, since a node keeps hundreds for each container.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Level {
@@ -41,46 +31,6 @@ pub struct Level {
 /// The kernel counts in pages, so this loses nothing up to 4 TiB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kib(u32);
-
-impl Plot {
-    /// Of the samples from `from` on. Each column has the highest sample that held in it. None with too few.
-    pub fn of(samples: &[Sample], from: i64, limit: Option<Bytes>, columns: usize) -> Option<Self> {
-        let end = samples.last()?.time.as_second();
-        let start = from.max(samples.first()?.time.as_second());
-        let seconds = u64::try_from(end - start)
-            .ok()
-            .filter(|&seconds| seconds > 0)?;
-        let column_of = |sample: &Sample| {
-            let elapsed = (sample.time.as_second() - start)
-                .clamp(0, end - start)
-                .unsigned_abs();
-            (elapsed * columns as u64 / (seconds + 1)) as usize
-        };
-        let mut levels = vec![Bytes::ZERO; columns];
-        for (index, sample) in samples.iter().enumerate() {
-            let next = samples.get(index + 1);
-            if next.is_some_and(|next| next.time.as_second() <= start) {
-                continue;
-            }
-            let first = column_of(sample);
-            let until = next.map_or(columns, column_of).max(first + 1);
-            for level in levels.get_mut(first..until)? {
-                *level = sample.unreclaimable_bytes.max(*level);
-            }
-        }
-        let highest = levels.iter().copied().max()?;
-        let top = highest.max(limit.unwrap_or_default()).max(Bytes(1));
-        Some(Self {
-            shares: levels
-                .iter()
-                .map(|level| level.as_f64() / top.as_f64())
-                .collect(),
-            top,
-            top_is_limit: limit == Some(top),
-            seconds,
-        })
-    }
-}
 
 impl Kib {
     pub fn of(bytes: Bytes) -> Self {

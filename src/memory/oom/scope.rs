@@ -1,6 +1,6 @@
 //! Whose limit a kill was for.
 
-use super::cgroup_record::Trail;
+use super::cgroup_record::{Event, Trail};
 use super::incident::Scope;
 use super::kill_evidence::Witness;
 use super::shape::last_before_the_fall;
@@ -9,6 +9,8 @@ use crate::model::units::Bytes;
 
 /// The kernel writes its report to the console between reaching a limit and killing, which can take seconds.
 const LONGEST_DELAY: i64 = 10;
+/// A kill is the node's only if no limit in the pod was reached within this many seconds of it.
+const CLEAR_OF_LIMITS: i64 = 60;
 /// Of the container's limit. More than this, left in the pod by earlier containers, is worth naming.
 const LARGE_LEFTOVER: f64 = 0.1;
 
@@ -31,13 +33,13 @@ impl Clues<'_> {
         if container_reached {
             return Scope::ContainerLimit;
         }
-        if self.is_recent(self.pod.own_limit_at) {
+        if self.pod_had(Event::OwnLimit) {
             return self.scope_of_the_pods_cgroup();
         }
-        if self.is_recent(self.pod.limit_below_at) {
+        if self.pod_had(Event::LimitBelow) {
             return Scope::ContainerLimit;
         }
-        if self.is_recent(self.pod.some_limit_at) {
+        if self.pod_had(Event::SomeLimit) {
             let could_be_either = self.witness != Witness::ContainerCounter
                 && self.container_limit.is_some()
                 && self.pod_level_limit.is_some();
@@ -46,8 +48,7 @@ impl Clues<'_> {
             }
             return self.scope_of_the_pods_cgroup();
         }
-        // The kernel counted a kill, and no limit in the pod was reached.
-        if self.pod.counts_ooms() && self.witness != Witness::Status {
+        if self.is_from_outside_the_pod() {
             return Scope::Node;
         }
         if self.ended_near(self.container, self.container_limit) {
@@ -74,17 +75,21 @@ impl Clues<'_> {
 
     /// A limit that a container sets below its own cgroup is its own too.
     fn reached_any_limit(&self, trail: &Trail) -> bool {
-        [
-            trail.own_limit_at,
-            trail.limit_below_at,
-            trail.some_limit_at,
-        ]
-        .into_iter()
-        .any(|second| self.is_recent(second))
+        let mut events = trail.events_around(self.second, LONGEST_DELAY);
+        events.any(|event| event != Event::Kill)
     }
 
-    fn is_recent(&self, second: Option<i64>) -> bool {
-        second.is_some_and(|second| (second - self.second).abs() <= LONGEST_DELAY)
+    fn pod_had(&self, wanted: Event) -> bool {
+        let mut events = self.pod.events_around(self.second, LONGEST_DELAY);
+        events.any(|event| event == wanted)
+    }
+
+    /// The pod's cgroup counts each kill in it and each limit that was reached. It counted this kill, and no limit.
+    fn is_from_outside_the_pod(&self) -> bool {
+        let mut events = self.pod.events_around(self.second, CLEAR_OF_LIMITS);
+        self.pod.counts_ooms()
+            && self.pod_had(Event::Kill)
+            && events.all(|event| event == Event::Kill)
     }
 
     fn ended_near(&self, trail: Option<&Trail>, limit: Option<Bytes>) -> bool {

@@ -12,6 +12,8 @@ const LIKELY_STARTING: i64 = 90;
 const LONGEST_SPIKE: i64 = 30;
 /// Of the level at the kill.
 const LEAST_SPIKE: f64 = 0.1;
+/// Of the limit. The kernel lets a fifth be dirty in the usual way.
+const LEAST_UNWRITTEN: f64 = 0.25;
 /// A kill is noticed up to this late, so the last samples may be from after it.
 const NOTICE_DELAY: i64 = 5;
 
@@ -68,6 +70,21 @@ pub fn rise(ring: &Ring, kill: Moment) -> Rise {
         before_bytes: before.map(|level| level.unreclaimable.bytes()),
         bytes_per_second: trend.map(|trend| trend.bytes_per_second.round()),
         samples: ring.samples_until(end),
+    }
+}
+
+impl Rise {
+    /// Cache is reclaimed before a kill, unless it waits for the disk. Then no sample of the rest shows the rise.
+    pub fn heed_unwritten(&mut self, unwritten: Bytes, reached: Bytes) {
+        let last = self.samples.last().copied().unwrap_or_default();
+        let unexplained = reached.saturating_sub(last.unreclaimable_bytes);
+        if unwritten < reached.times(LEAST_UNWRITTEN) || unwritten < unexplained.times(0.5) {
+            return;
+        }
+        self.part = Some(Part::Unwritten);
+        if self.shape == Shape::Spike {
+            (self.shape, self.before_bytes) = (Shape::Unknown, None);
+        }
     }
 }
 
@@ -221,6 +238,17 @@ mod tests {
     fn the_part_is_named_only_if_the_samples_show_it_grow() {
         assert_eq!(killed(600, |_| 60.0).part, None);
         assert_eq!(killed(540, |t| 10.0 + t / 6.0).part, Some(Part::Rss));
+    }
+
+    #[test]
+    fn pages_that_wait_for_the_disk_are_the_part_if_they_fill_the_rest_of_the_limit() {
+        let with_unwritten = |mib| {
+            let mut rise = killed(600, |_| 20.0);
+            rise.heed_unwritten(Bytes::mib(mib), Bytes::mib(100));
+            (rise.shape, rise.part)
+        };
+        assert_eq!(with_unwritten(75), (Shape::Unknown, Some(Part::Unwritten)));
+        assert_eq!(with_unwritten(10), (Shape::Spike, None));
     }
 
     #[test]

@@ -62,7 +62,10 @@ impl<'a> Cgroup<'a> {
         let own_limit_hits = match (self.tree.version, events.limit_hits) {
             (Version::V1, _) => self.failures()?,
             (Version::V2, None | Some(0)) => events.limit_hits,
-            (Version::V2, Some(_)) => self.key("memory.events.local", "max")?,
+            (Version::V2, Some(_)) => {
+                let own = self.optional("memory.events.local", stat::events)?;
+                own.and_then(|own| own.limit_hits)
+            }
         };
         Ok(GroupReading {
             usage,
@@ -167,7 +170,7 @@ impl<'a> Cgroup<'a> {
         Ok(!is_populated.unwrap_or(usage.stat.cache > Some(Bytes::ZERO)))
     }
 
-    fn peak(&mut self) -> Result<Option<Bytes>, ReadError> {
+    pub fn peak(&mut self) -> Result<Option<Bytes>, ReadError> {
         let tree = self.tree;
         let file = tree.by_version("memory.max_usage_in_bytes", "memory.peak");
         self.optional(file, stat::size)

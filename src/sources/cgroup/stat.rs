@@ -31,6 +31,7 @@ fn v1_stat(text: &str) -> Result<Stat, ParseError> {
             "total_shmem" => stat.shmem = line.size()?,
             "total_swap" => stat.swap = line.size()?,
             "total_unevictable" => stat.unevictable = line.size()?,
+            "total_dirty" | "total_writeback" => stat.unwritten = sum(stat.unwritten, line.size()?),
             "total_workingset_refault_file" => stat.refaults = Some(line.number()?),
             _ => {}
         }
@@ -53,6 +54,7 @@ fn v2_stat(text: &str) -> Result<Stat, ParseError> {
             "hugetlb" => stat.hugetlb = line.size()?,
             "unevictable" => stat.unevictable = line.size()?,
             "zswap" => stat.zswap = line.size()?,
+            "file_dirty" | "file_writeback" => stat.unwritten = sum(stat.unwritten, line.size()?),
             "slab_reclaimable" => stat.reclaimable_kernel = line.size()?,
             "slab_unreclaimable" | "kernel_stack" | "pagetables" | "percpu" | "vmalloc" => {
                 kernel_parts = sum(kernel_parts, line.size()?);
@@ -108,9 +110,9 @@ pub fn keyed<const N: usize>(text: &str, keys: [&str; N]) -> Result<[Option<u64>
 
 /// `memory.events`, or on v1 `memory.oom_control`, which has only the kills.
 pub fn events(text: &str) -> Result<Events, ParseError> {
-    let [limit_hits, ooms, oom_kills] = keyed(text, ["max", "oom", "oom_kill"])?;
+    let [high, max, ooms, oom_kills] = keyed(text, ["high", "max", "oom", "oom_kill"])?;
     Ok(Events {
-        limit_hits,
+        limit_hits: max.map(|max| max.saturating_add(high.unwrap_or(0))),
         ooms,
         oom_kills,
     })
@@ -199,6 +201,12 @@ mod tests {
             assert!(memory_stat(text, Version::V2).is_err(), "{text:?}");
         }
         assert!(pressure("some avg10=0.00\n").is_err());
+    }
+
+    #[test]
+    fn throttling_counts_as_a_limit_that_was_hit() {
+        let counted = events("low 0\nhigh 700\nmax 2\noom 0\noom_kill 0\n").unwrap();
+        assert_eq!(counted.limit_hits, Some(702));
     }
 
     #[test]

@@ -26,6 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A restart of the API server expires every node's watch at once, so their lists are spread over this long.
 const RELIST_JITTER: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+const MAX_DELETED: usize = 32;
 
 #[derive(Clone)]
 pub struct Watched<T>(Arc<Mutex<State<T>>>);
@@ -39,6 +40,8 @@ struct State<T> {
 struct Store<T> {
     objects: BTreeMap<Key, Arc<T>>,
     undecodable: BTreeMap<Key, Undecodable>,
+    /// The last few that were deleted, the oldest first.
+    deleted: Vec<Arc<T>>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +83,14 @@ impl<T: Object> Watched<T> {
     pub fn objects(&self) -> Option<Vec<Arc<T>>> {
         let state = self.state();
         Some(state.store.as_ref()?.objects.values().cloned().collect())
+    }
+
+    /// The last state of objects that are gone, for a reader who may have missed it. Each is given once.
+    pub fn take_deleted(&self, is_wanted: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+        match &mut self.state().store {
+            Some(store) => store.deleted.extract_if(.., |it| is_wanted(it)).collect(),
+            None => Vec::new(),
+        }
     }
 
     /// The objects that `objects` leaves out.
@@ -136,7 +147,10 @@ impl<T: Object> Store<T> {
     }
 
     fn delete(&mut self, key: &Key) {
-        self.objects.remove(key);
+        if self.deleted.len() == MAX_DELETED {
+            self.deleted.remove(0);
+        }
+        self.deleted.extend(self.objects.remove(key));
         self.undecodable.remove(key);
     }
 }
@@ -201,6 +215,7 @@ impl<T: Object> Reflector<T> {
         let mut store = Store {
             objects: BTreeMap::new(),
             undecodable: BTreeMap::new(),
+            deleted: Vec::new(),
         };
         let keep = |object| store.apply(object, &self.query);
         let seen = self.version.as_deref();

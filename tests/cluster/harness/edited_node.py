@@ -41,6 +41,24 @@ class EditedNode:
             add_to(cgroup / "memory.stat", r"^(anon |inactive_anon )(\d+)", int(mib * MIB))
             add_to(cgroup / "memory.current", r"^()(\d+)", int(mib * MIB))
 
+    def fill(self, pod, mib):
+        """As `grow`, and the node has that much less."""
+        self.grow(pod, mib)
+        add_to(self.folder / "cgroup/memory.stat", r"^(anon )(\d+)", int(mib * MIB))
+        for cgroup in self.folder.glob("cgroup/kubepods.slice"):
+            add_to(cgroup / "memory.current", r"^()(\d+)", int(mib * MIB))
+
+    def was_killed(self, pod):
+        """A minute ago, and it runs again."""
+        ended = {"reason": "OOMKilled", "exitCode": 137, "finishedAt": stamp(time.time() - 60)}
+        self.status(pod).update(lastState={"terminated": ended}, restartCount=1)
+
+    def evict(self, pod, usage):
+        message = f"The node was low on resource: memory. Container app was using {usage}, request is 0, has larger "
+        condition = {"type": "DisruptionTarget", "status": "True", "lastTransitionTime": stamp(time.time() - 190)}
+        self.pod(pod)["status"] |= {"phase": "Failed", "reason": "Evicted", "conditions": [condition]}
+        self.pod(pod)["status"]["message"] = message + "consumption of memory. "
+
     def crash_loop(self, pod, reason="OOMKilled", exit_code=137):
         """As the kubelet reports one. The container's cgroup is gone between its runs."""
         shutil.rmtree(self.cgroup(pod))

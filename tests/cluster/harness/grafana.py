@@ -21,7 +21,7 @@ def variables(dashboard):
 def fill(query, dashboard, **chosen):
     """Variables that aren't chosen are set to All, or left empty if they have no All."""
     values = {each["name"]: each.get("allValue", "") for each in variables(dashboard)}
-    values |= {"__rate_interval": "1m", "__interval": "15s"} | chosen
+    values |= {"__rate_interval": "1m", "__interval": "15s", "__range": "1h"} | chosen
     return re.sub(r"\$(\w+)", lambda found: values[found[1]], query)
 
 

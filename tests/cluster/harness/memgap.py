@@ -103,9 +103,9 @@ class Exporter:
 
 
 @contextmanager
-def serving(*arguments, program=None, wrapper=()):
+def serving(*arguments, program=None, wrapper=(), address="127.0.0.1:0"):
     """Runs `memgap ARGUMENTS` on a free port, as in `serving("serve", "--demo")`."""
-    command = [*wrapper, program or binary(), *arguments, "--web.listen-address", "127.0.0.1:0"]
+    command = [*wrapper, program or binary(), *arguments, "--web.listen-address", address]
     with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as process:
         try:
             yield Exporter(process, log)

@@ -1,16 +1,18 @@
 name: memgap-ooms
 rules:
   # Kills are counted by subtraction, because increase() extrapolates and misses a counter's first value.
+  # The highest value counts, so that an alert keeps its scope when the exporter restarts and its counter falls to 0.
   # The rest is for kills that the exporter did not record, as with --sample.interval=0. Those have no scope or count.
   - alert: MemgapOOMKill
     expr: |
       max by (cluster, node, namespace, workload_kind, workload, pod, container, scope) (
         (
-          last_over_time(memgap_container_ooms_total[10m]) > 0
+          max_over_time(memgap_container_ooms_total[10m]) > 0
           unless ignoring (instance) last_over_time(memgap_container_ooms_total[1h] offset 10m)
           and on (cluster, node) memgap_source_info offset 10m
         )
         or last_over_time(memgap_container_ooms_total[10m]) - min_over_time(memgap_container_ooms_total[11m]) > 0
+        or max_over_time(memgap_container_ooms_total[10m]) - memgap_container_ooms_total offset 10m > 0
       )
       or on (cluster, namespace, pod)
       max by (cluster, node, namespace, workload_kind, workload, pod, container) (

@@ -2,8 +2,9 @@
 
 use crate::memory::container::ContainerReport;
 use crate::memory::oom::Down;
+use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
-use crate::memory::thresholds::{NEAR_LIMIT, SOON_SECONDS};
+use crate::memory::thresholds::NEAR_LIMIT;
 use crate::memory::totals::add_known;
 use crate::model::units::Bytes;
 
@@ -20,12 +21,13 @@ pub struct Health {
     pub swap: Option<Bytes>,
     pub unreclaimable_limit_ratio: Option<f64>,
     pub seconds_to_limit: Option<u64>,
+    pub at_risk: Option<Box<Risk>>,
     pub down_containers: u32,
     pub down: Option<Box<Down>>,
 }
 
 impl Health {
-    pub fn of(container: &ContainerReport) -> Self {
+    pub fn of(pod: &PodReport, container: &ContainerReport) -> Self {
         let lifetime = &container.lifetime;
         let memory = container.memory.unwrap_or_default();
         let last_oom_seconds = lifetime.last_oom.as_ref().map(|kill| kill.time.as_second());
@@ -38,6 +40,7 @@ impl Health {
             swap: memory.swap_bytes,
             unreclaimable_limit_ratio: ratio(memory.unreclaimable_bytes, container.limit_bytes),
             seconds_to_limit: lifetime.seconds_to_limit(),
+            at_risk: Risk::of_container("", pod, container).map(Box::new),
             down_containers: (!container.is_running()).into(),
             down: lifetime.down.clone(),
         }
@@ -49,11 +52,12 @@ impl Health {
         self.merge(Self {
             unreclaimable_limit_ratio: ratio(lifetime.unreclaimable_bytes, pod.shared_limit()),
             seconds_to_limit: lifetime.growth.and_then(|growth| growth.seconds_to_limit),
+            at_risk: Risk::of_pod("", pod).map(Box::new),
             ..Self::default()
         });
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, mut other: Self) {
         let restarts = self.restarts.into_iter().chain(other.restarts);
         self.restarts = restarts.reduce(u32::saturating_add);
         self.ooms = self.ooms.saturating_add(other.ooms);
@@ -73,6 +77,8 @@ impl Health {
             .into_iter()
             .chain(other.seconds_to_limit);
         self.seconds_to_limit = times.min();
+        let risks = self.at_risk.take().into_iter().chain(other.at_risk.take());
+        self.at_risk = risks.max_by(|a, b| a.rank().total_cmp(&b.rank()));
         self.down_containers = self.down_containers.saturating_add(other.down_containers);
         if self.down.is_none() || other.is_down_after_oom() {
             self.down = other.down;
@@ -99,22 +105,20 @@ impl Health {
         self.down_containers > 0 && self.ooms > 0
     }
 
-    /// First those that a kill has left down, then those about to be killed, then those that were killed before.
-    /// Within each, and among the rest, the one nearest to its limit leads.
+    /// First those that a kill has left down, then those about to be killed or evicted, by their urgency. Then those
+    /// that were killed before, and then the rest, each by how near their limit is.
     pub fn risk(&self) -> Option<f64> {
-        let is_due = self
-            .seconds_to_limit
-            .is_some_and(|left| left < SOON_SECONDS);
-        let tier = if self.is_down_after_oom() {
-            3.0
-        } else if is_due || self.is_near_limit() {
-            2.0
-        } else if self.was_killed() {
-            1.0
-        } else {
-            return self.unreclaimable_limit_ratio;
-        };
-        Some(tier + self.unreclaimable_limit_ratio.unwrap_or(0.0).min(0.999))
+        let fullness = self.unreclaimable_limit_ratio.unwrap_or(0.0).min(0.999);
+        match &self.at_risk {
+            _ if self.is_down_after_oom() => Some(3.0 + fullness),
+            Some(risk) => Some(2.0 + risk.rank()),
+            None if self.was_killed() => Some(1.0 + fullness),
+            None => self.unreclaimable_limit_ratio,
+        }
+    }
+
+    pub fn seconds_to_eviction(&self) -> Option<u64> {
+        self.at_risk.as_ref()?.seconds_to_eviction
     }
 }
 

@@ -133,7 +133,7 @@ impl Summary {
             ))
         });
         rows.sort_by_cached_key(|row| {
-            Reverse(row.figure(key).map(|figure| (figure * 1e9) as i128))
+            Reverse(row.figure(key).map(|figure| (figure * 1e15) as i128))
         });
         rows
     }
@@ -148,7 +148,7 @@ fn listed(pod: &PodReport) -> impl Iterator<Item = &ContainerReport> {
 impl Row {
     fn of_container(pod: &PodReport, container: &ContainerReport) -> Self {
         let is_sized_by_pod = container.request_bytes.is_none() && pod.has_pod_level_request;
-        let mut health = Health::of(container);
+        let mut health = Health::of(pod, container);
         health.heed_limit_of(pod);
         Self {
             container: Some(container.container.as_str().into()),
@@ -176,7 +176,7 @@ impl Row {
         }
         for container in listed(pod) {
             row.unreclaimable = add_known(row.unreclaimable, unreclaimable(container));
-            row.health.merge(Health::of(container));
+            row.health.merge(Health::of(pod, container));
         }
         row.health.peak = row.health.peak.max(pod.lifetime.peak_bytes);
         row.health.heed_limit_of(pod);

@@ -13,7 +13,7 @@ type Families = &'static [Family<ContainerReport>];
 pub enum Group {
     /// Every ratio, and the gap
     Ratios,
-    /// WSS, cache, inactive file pages, peak and swap
+    /// WSS, cache, inactive and unwritten file pages, peak and swap
     Details,
     /// Pressure, limit hits and refaults
     Pressure,
@@ -93,8 +93,10 @@ const DETAILS: Families = &[
         |c, out| out.put(read(c, |memory| memory.cache_bytes))),
     gauge("memgap_container_inactive_file_bytes", "File pages that are reclaimed first and are in no working set.",
         |c, out| out.put(read(c, |memory| memory.inactive_file_bytes))),
+    gauge("memgap_container_unwritten_bytes", "Dirty pages and those under writeback, which can't be freed until the disk has them.",
+        |c, out| out.put(read(c, |memory| memory.unwritten_bytes))),
     gauge("memgap_container_peak_bytes", "The highest usage since the container started, cache included.",
-        |c, out| out.put(read(c, |memory| memory.peak_bytes))),
+        |c, out| out.put(read(c, |memory| memory.peak_bytes).or(c.lifetime.ended_peak_bytes))),
     gauge("memgap_container_swap_bytes", "Memory that is swapped out.",
         |c, out| out.put(read(c, |memory| memory.swap_bytes))),
 ];
@@ -105,7 +107,7 @@ const PRESSURE: Families = &[
         |c, out| out.put(read(c, |memory| memory.pressure_waiting_seconds))),
     counter("memgap_container_pressure_stalled_seconds", "Time in which every busy process waited for memory.",
         |c, out| out.put(read(c, |memory| memory.pressure_stalled_seconds))),
-    counter("memgap_container_limit_hits", "Times that the container's limit, or its pod's, forced the kernel to reclaim.",
+    counter("memgap_container_limit_hits", "Times that the container's limit, its pod's, or memory.high forced the kernel to reclaim.",
         |c, out| out.put(c.lifetime.limit_hits)),
     counter("memgap_container_refaults", "File pages that were read back after they had been reclaimed.",
         |c, out| out.put(c.lifetime.refaults)),

@@ -87,9 +87,10 @@ pub fn write(
     omitted: &[Group],
 ) -> fmt::Result {
     let (report, node) = (&snapshot.report, snapshot.report.node.as_str());
-    let containers = report
-        .containers()
-        .map(|(pod, container)| (labels(node, pod, &container.container), container));
+    let containers = report.pods.iter().flat_map(|pod| {
+        let all = pod.containers.iter().chain(&pod.completed);
+        all.map(move |container| (labels(node, pod, &container.container), container))
+    });
     for (group, families) in container::GROUPS {
         if group.is_none_or(|group| !omitted.contains(&group)) {
             encode(encoder, families, containers.clone())?;
@@ -100,6 +101,7 @@ pub fn write(
     }
     let pods = report.pods.iter().map(|pod| (labels(node, pod, ""), pod));
     encode(encoder, POD_FAMILIES, pods)?;
+    encode(encoder, oom::EVICTION_FAMILIES, oom::eviction_rows(report))?;
     encode(encoder, FAMILIES, once(([("node", node)], snapshot)))?;
     health::write(encoder, node, watches)
 }

@@ -1,10 +1,10 @@
-//! The families about a container's OOM kills, which outlive the container and for a while its pod.
+//! The families about OOM kills and evictions, which outlive the container and for a while its pod.
 
 use crate::exporter::metrics::family::{Family, Label, counter, gauge};
 use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::node::NodeReport;
-use crate::memory::oom::Tally;
 use crate::memory::oom::incident::{Counts, Scope};
+use crate::memory::oom::tally::Tally;
 use crate::memory::pod::PodReport;
 use crate::model::units::Bytes;
 
@@ -26,6 +26,13 @@ pub const FAMILIES: &[Family<Kills>] = &[
         |kills, out| out.put(kills.last_limit)),
 ];
 
+/// With no zero beforehand, which would cost a series for every pod.
+#[rustfmt::skip]
+pub const EVICTION_FAMILIES: &[Family<Tally>] = &[
+    counter("memgap_pod_evictions", "Evictions for memory. It appears with a pod's first, and stays for 15 minutes after the pod has gone.",
+        |tally, out| out.put((tally.evictions > 0).then_some(u64::from(tally.evictions)))),
+];
+
 /// One for each container in the report, and one for each that has been killed and is no longer in it.
 pub fn rows(report: &NodeReport) -> impl Iterator<Item = ([Label<'_>; 6], Kills)> + Clone {
     let is_recording = report.lifetime.recording_since.is_some();
@@ -36,17 +43,28 @@ pub fn rows(report: &NodeReport) -> impl Iterator<Item = ([Label<'_>; 6], Kills)
     let tallies = report.lifetime.tallies.iter();
     // Collected, so that the search for them isn't repeated for each family.
     let departed: Vec<&Tally> = tallies.filter(|tally| !is_in(report, tally)).collect();
-    present.chain(departed.into_iter().map(|tally| {
-        let labels = labelled([
-            &report.node,
-            &tally.namespace,
-            &tally.pod,
-            &tally.workload_kind,
-            &tally.workload,
-            &tally.container,
-        ]);
-        (labels, Kills::of_departed(tally))
-    }))
+    let departed = departed.into_iter();
+    present.chain(departed.map(|tally| (labels_of(tally), Kills::of_departed(tally))))
+}
+
+pub fn eviction_rows(
+    report: &NodeReport,
+) -> impl Iterator<Item = ([Label<'_>; 6], &Tally)> + Clone {
+    let tallies = report.lifetime.tallies.iter();
+    tallies.map(|tally| (labels_of(tally), tally))
+}
+
+fn labels_of(tally: &Tally) -> [Label<'_>; 6] {
+    let of = &tally.subject;
+    let (kind, workload) = (&of.workload_kind, &of.workload);
+    labelled([
+        &of.node,
+        &of.namespace,
+        &of.pod,
+        kind,
+        workload,
+        &of.container,
+    ])
 }
 
 /// With an empty `container`, a pod's.
@@ -68,9 +86,8 @@ fn labelled([node, namespace, pod, kind, workload, container]: [&str; 6]) -> [La
 
 fn is_in(report: &NodeReport, tally: &Tally) -> bool {
     report.containers().any(|(pod, container)| {
-        pod.pod == tally.pod
-            && pod.namespace == tally.namespace
-            && container.container == tally.container
+        tally.subject.is_in_pod(&pod.namespace, &pod.pod)
+            && container.container == tally.subject.container
     })
 }
 
@@ -89,8 +106,8 @@ impl Kills {
 
     fn of_departed(tally: &Tally) -> Self {
         Self {
-            counts: tally.counts,
-            last_limit: tally.last.limit_bytes,
+            counts: tally.kills,
+            last_limit: tally.last_kill.and_then(|kill| kill.limit_bytes),
             ..Self::default()
         }
     }

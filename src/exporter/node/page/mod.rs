@@ -1,6 +1,9 @@
 //! The page at `/`: what is wrong on a node first, and then each container's memory seen two ways.
 
+mod all_clear;
 mod bar;
+mod card;
+mod node_problems;
 mod problems;
 mod row;
 mod trend;
@@ -13,11 +16,13 @@ use crate::memory::oom::report::OomReport;
 use crate::report::node::{self as node_words};
 use crate::report::{gap, units};
 use crate::sources::kubernetes::watch::Health;
+use all_clear::AllClear;
 use bar::Bar;
-use problems::Problem;
+use card::Problem;
 use row::{Entry, Row};
 
 /// More than this many problems would push the containers off the screen, so the rest are folded.
+/// A countdown never is.
 const PROBLEMS_SHOWN: usize = 4;
 
 #[derive(Template)]
@@ -27,6 +32,7 @@ pub struct Page<'a> {
     time: Timestamp,
     notices: Vec<String>,
     problems: Vec<Problem>,
+    all_clear: Option<AllClear>,
     entries: Vec<Entry<'a>>,
 }
 
@@ -39,11 +45,14 @@ struct Evicted {
 impl<'a> Page<'a> {
     /// `time` is when the report was read.
     pub fn at(report: &'a NodeReport, time: Timestamp, watches: &[Health]) -> Self {
+        let problems = problems::of(report, &OomReport::of(report), time);
+        let is_current = watches.iter().all(|watch| watch.down_since.is_none());
         Self {
             report,
             time,
             notices: notices(report, watches),
-            problems: problems::of(report, &OomReport::of(report), time),
+            all_clear: AllClear::of(report, time, is_current).filter(|_| problems.is_empty()),
+            problems,
             entries: row::entries(report),
         }
     }
@@ -55,11 +64,27 @@ impl<'a> Page<'a> {
     }
 
     fn first_problems(&self) -> &[Problem] {
-        &self.problems[..self.problems.len().min(PROBLEMS_SHOWN)]
+        let mut problems = self.problems.iter();
+        let last_countdown = problems.rposition(|problem| problem.kind.is_countdown());
+        let shown = PROBLEMS_SHOWN.max(last_countdown.map_or(0, |place| place + 1));
+        &self.problems[..self.problems.len().min(shown)]
     }
 
     fn other_problems(&self) -> &[Problem] {
-        self.problems.get(PROBLEMS_SHOWN..).unwrap_or_default()
+        &self.problems[self.first_problems().len()..]
+    }
+
+    fn has_cluster(&self) -> bool {
+        self.report.source != "host"
+    }
+
+    /// Who goes by the working set over the request.
+    fn second_view(&self) -> &'static str {
+        if self.has_cluster() {
+            "The autoscaler sees"
+        } else {
+            "The working set is"
+        }
     }
 
     fn why_empty(&self) -> &'static str {
@@ -121,7 +146,7 @@ fn source_note(source: &str) -> Option<&'static str> {
             "Pods, requests and limits come from files, as they were when saved. No cluster is being watched.",
         ),
         "host" => Some(
-            "No cluster was found, so these are this machine's own cgroups. There are no pods, autoscalers or evictions.",
+            "No cluster was found, so these are this machine's own cgroups. A unit's request is its memory reservation.",
         ),
         _ => None,
     }

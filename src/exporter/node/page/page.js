@@ -37,28 +37,31 @@ function applySort(all = rows()) {
 
 // The choices live in the address, so that they survive a reload and can be sent to someone.
 function saveChoices() {
-  history.replaceState(null, "", "#" + new URLSearchParams({ filter: filter.value, sort: sort.value }));
+  const link = new URLSearchParams({ filter: filter.value, sort: sort.value });
+  for (const row of rows()) if (row.open && !row.hidden) link.append("open", row.dataset.key);
+  history.replaceState(null, "", `#${link}`);
 }
 
 function followLink() {
   const link = new URLSearchParams(location.hash.slice(1));
-  if (!link.has("open")) {
+  // A problem's link has only the row, and leaves the reader's choices as they are.
+  if (link.has("sort") || !link.has("open")) {
     filter.value = link.get("filter") ?? "";
     sort.value = link.get("sort");
     if (!sort.value) sort.selectedIndex = 0;
   }
   applySort();
   applyFilter();
-  if (link.has("open")) openRow(link.get("open"));
+  link.getAll("open").forEach(openRow);
 }
 
-// A problem of a whole pod leads to the pod's first row. For a pod that is gone, the filter says that there is none.
+// A problem of a whole pod leads to the pod's first row. For a pod that is gone, the filter says so.
 function openRow(key) {
   const row = rows().find((row) => row.dataset.key === key) ?? rows().find((row) => podOf(row) === key);
   if (!row || row.hidden) filter.value = row ? "" : key;
   applyFilter();
-  saveChoices();
   if (row) row.open = true;
+  saveChoices();
   (row ?? filter).scrollIntoView({ block: "center" });
   row?.querySelector("summary").focus({ preventScroll: true });
 }
@@ -136,6 +139,8 @@ filter.form.oninput = () => {
   applyFilter();
   saveChoices();
 };
+list.addEventListener("toggle", saveChoices, { capture: true });
+byId("jumps").onclick = (event) => byId(event.target.dataset.to)?.scrollIntoView();
 addEventListener("hashchange", followLink);
 document.addEventListener("visibilitychange", tick);
 setInterval(tick, 1000);

@@ -2,241 +2,138 @@
 
 use jiff::Timestamp;
 
-use super::trend::Trend;
+use super::card::{Kind, Name, Problem};
+use super::node_problems;
+use super::trend::{COLUMNS, Trend};
 use crate::memory::container::ContainerReport;
-use crate::memory::node::{NodeReport, Outlook};
-use crate::memory::oom::incident::Incident;
-use crate::memory::oom::report::{OomReport, Risk, Subject};
+use crate::memory::node::NodeReport;
+use crate::memory::oom::report::OomReport;
+use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
-use crate::report::node::{self as node_words};
-use crate::report::{oom, units};
+use crate::report::{eviction, exit, oom, risk, units};
 
 /// Something this near in time, in seconds, is happening now.
 const HOUR: u64 = 3600;
-/// After this a kill is no longer news, and shows only in its container's row.
+/// After this a death is no longer news, and shows only in its container's row.
 const DAY: u64 = 24 * HOUR;
-
-/// In the order of the page.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Evicting,
-    NodeCondition,
-    CrashLoop,
-    Killed,
-    HeadingForLimit,
-    NearLimit,
-    Cordoned,
-    Growing,
-    KilledEarlier,
-    HeapTooLarge,
-}
-
-/// A container, a pod with no container's name, or with no name at all, the node.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Name {
-    /// `namespace/pod`.
-    pub pod: String,
-    pub container: String,
-}
-
-pub struct Problem {
-    pub kind: Kind,
-    pub name: Name,
-    pub what: String,
-    pub remedy: String,
-    pub trend: Option<Trend>,
-}
-
-impl Kind {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Evicting => "Evicting pods",
-            Self::NodeCondition => "Node in trouble",
-            Self::CrashLoop => "Crash loop",
-            Self::Killed | Self::KilledEarlier => "OOM-killed",
-            Self::HeadingForLimit => "Heading for its limit",
-            Self::NearLimit => "Near its limit",
-            Self::Cordoned => "Cordoned",
-            Self::Growing => "Growing",
-            Self::HeapTooLarge => "Heap too large",
-        }
-    }
-
-    pub fn class(self) -> &'static str {
-        if self <= Self::NearLimit {
-            "urgent"
-        } else {
-            "caution"
-        }
-    }
-}
-
-impl Name {
-    pub fn new(namespace: &str, pod: &str, container: &str) -> Self {
-        let pod = if pod.is_empty() {
-            String::new()
-        } else {
-            format!("{namespace}/{pod}")
-        };
-        Self {
-            pod,
-            container: container.to_owned(),
-        }
-    }
-
-    fn of(subject: &Subject) -> Self {
-        Self::new(&subject.namespace, &subject.pod, &subject.container)
-    }
-
-    /// What the page's script finds a row by, and what the filter searches.
-    pub fn key(&self) -> String {
-        format!("{} {}", self.pod, self.container).trim().to_owned()
-    }
-}
-
-impl Problem {
-    fn new(kind: Kind, name: Name, what: String, remedy: impl Into<String>) -> Self {
-        Self {
-            kind,
-            name,
-            what,
-            remedy: remedy.into(),
-            trend: None,
-        }
-    }
-}
 
 /// At most one for each container: its worst.
 pub fn of(report: &NodeReport, ooms: &OomReport, now: Timestamp) -> Vec<Problem> {
     let mut found = kills(ooms, now);
+    found.extend(other_exits(ooms, now));
     for (pod, container) in report.containers() {
         add_crash_loop(&mut found, pod, container);
     }
-    found.extend(ooms.at_risk.iter().map(|risk| at_risk(report, risk, now)));
+    found.extend(evictions(ooms, now));
+    for each in &ooms.at_risk {
+        add_risk(&mut found, at_risk(report, each));
+    }
     for each in &ooms.survived {
         let remedy = "Raise the limit, and check that the program works without what it lost.";
+        let (name, what) = (Name::new(each.subject.key()), oom::survived(each));
+        found.push(Problem::new(Kind::KilledEarlier, name, what, remedy));
+    }
+    for each in &ooms.heap_findings {
+        let (name, remedy) = (Name::new(each.subject.key()), oom::heap_remedy(each));
         found.push(Problem::new(
-            Kind::KilledEarlier,
-            Name::of(&each.subject),
-            oom::survived(each),
+            Kind::HeapTooLarge,
+            name,
+            oom::heap(each),
             remedy,
         ));
     }
-    for each in &ooms.heap_findings {
-        found.push(Problem::new(
-            Kind::HeapTooLarge,
-            Name::of(&each.subject),
-            oom::heap(each),
-            "",
-        ));
-    }
-    found.sort_by_key(|problem| problem.kind);
+    found.sort_by_key(Problem::place);
 
-    let mut problems = node_problems(report);
-    for problem in found {
+    let mut problems = node_problems::of(report);
+    for mut problem in found {
         if !problems.iter().any(|worse| worse.name == problem.name) {
+            find_its_pod(&mut problem, report);
             problems.push(problem);
         }
     }
-    problems.sort_by_key(|problem| problem.kind);
+    problems.sort_by_key(Problem::place);
     problems
 }
 
-fn node_problems(report: &NodeReport) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    let mut add =
-        |kind, what, remedy| problems.push(Problem::new(kind, Name::default(), what, remedy));
-    let filler = report.working_set.as_ref().map(node_words::largest_filler);
-    if report.outlook() == Some(Outlook::Evicting) {
-        let what = sentences([node_words::headroom(report), filler, first_evicted(report)]);
-        add(
-            Kind::Evicting,
-            what,
-            "Move or shrink the pods that are above their request, and then raise their requests.",
-        );
-    } else if report
-        .room
-        .conditions
-        .iter()
-        .any(|each| each == "MemoryPressure")
-    {
-        let lead = "The kubelet reports MemoryPressure, which lasts for some minutes after memory ran short.";
-        let what = sentences([
-            Some(lead.to_owned()),
-            node_words::headroom(report),
-            first_evicted(report),
-        ]);
-        add(
-            Kind::NodeCondition,
-            what,
-            "Look for evicted pods with `kubectl get events -A`.",
-        );
-    }
-    let conditions = report.room.conditions.iter();
-    for condition in conditions.filter(|&each| each != "MemoryPressure") {
-        let what = format!("The node has the condition {condition}, so it takes no new pods.");
-        add(
-            Kind::NodeCondition,
-            what,
-            "`kubectl describe node` says why.",
-        );
-    }
-    if report.room.unschedulable {
-        let what = "The node takes no new pods. Those that are here keep running.".to_owned();
-        add(
-            Kind::Cordoned,
-            what,
-            "If that isn't meant, run `kubectl uncordon`.",
-        );
-    }
-    problems
+fn find_its_pod(problem: &mut Problem, report: &NodeReport) {
+    let mut pods = report.pods.iter();
+    let pod = pods.find(|pod| Name::new([&pod.namespace, &pod.pod, ""]).pod == problem.name.pod);
+    problem.is_gone = pod.is_none();
+    problem.has_row = pod.is_some_and(|pod| !pod.containers.is_empty());
 }
 
-fn first_evicted(report: &NodeReport) -> Option<String> {
-    let pod = *report.eviction_order().first()?;
-    Some(format!("{}/{} goes first.", pod.namespace, pod.pod))
-}
-
-fn sentences(each: [Option<String>; 3]) -> String {
-    each.into_iter().flatten().collect::<Vec<_>>().join(" ")
+fn age(time: Timestamp, now: Timestamp) -> u64 {
+    u64::try_from(now.duration_since(time).as_secs()).unwrap_or(0)
 }
 
 /// The newest kill of each container, with a count of those before it.
 fn kills(ooms: &OomReport, now: Timestamp) -> Vec<Problem> {
-    let name = |each: &Incident| Name::new(&each.namespace, &each.pod, &each.container);
     let mut problems: Vec<Problem> = Vec::new();
     for incident in &ooms.ooms {
-        let age = u64::try_from(now.duration_since(incident.kill.time).as_secs()).unwrap_or(0);
+        let (name, age) = (Name::new(incident.key()), age(incident.kill.time, now));
         let is_old = age > DAY && ooms.down_after(incident).is_none();
-        if is_old || problems.iter().any(|newer| newer.name == name(incident)) {
+        if is_old || problems.iter().any(|newer| newer.name == name) {
             continue;
         }
         let ago = oom::ago(incident.kill.time, now);
-        let when = match ooms
-            .ooms
-            .iter()
-            .filter(|each| name(each) == name(incident))
-            .count()
-        {
+        let all = ooms.ooms.iter();
+        let when = match all.filter(|each| each.has_the_victim_of(incident)).count() {
             1 => format!("OOM-killed {ago}."),
             times => format!("OOM-killed at least {times} times, last {ago}."),
         };
+        let kind = if age <= HOUR {
+            Kind::Killed
+        } else {
+            Kind::KilledEarlier
+        };
+        let what = format!("{when} {}", oom::cause(incident));
+        let plot = incident.plot(COLUMNS);
         problems.push(Problem {
-            kind: if age <= HOUR {
-                Kind::Killed
-            } else {
-                Kind::KilledEarlier
-            },
-            name: name(incident),
-            what: format!("{when} {}", oom::cause(incident)),
-            remedy: oom::remedy(incident),
-            trend: Trend::until_kill(&incident.samples, incident.kill.limit_bytes),
+            trend: plot.map(|plot| Trend::until("killed", &plot, incident.kill.limit_bytes)),
+            ..Problem::new(kind, name, what, oom::remedy(incident))
         });
     }
     problems
 }
 
-/// If its last run ended in a kill, the kill's cause and remedy are the loop's.
+fn evictions(ooms: &OomReport, now: Timestamp) -> impl Iterator<Item = Problem> {
+    ooms.evictions.iter().filter_map(move |each| {
+        let kind = match each.time.map(|time| age(time, now)) {
+            Some(..=HOUR) => Kind::Evicted,
+            Some(..=DAY) | None => Kind::EvictedEarlier,
+            Some(_) => return None,
+        };
+        let when = each
+            .time
+            .map(|time| format!("Evicted {}. ", oom::ago(time, now)));
+        let what = when.unwrap_or_default() + &eviction::cause(each);
+        let plot = each.plot(COLUMNS);
+        Some(Problem {
+            trend: plot.map(|plot| Trend::until("evicted", &plot, each.limit_bytes)),
+            ..Problem::new(
+                kind,
+                Name::new(each.subject.key()),
+                what,
+                eviction::remedy(each),
+            )
+        })
+    })
+}
+
+fn other_exits(ooms: &OomReport, now: Timestamp) -> impl Iterator<Item = Problem> {
+    ooms.suspect_exits().filter_map(move |each| {
+        let time = each.time.filter(|&time| age(time, now) <= DAY)?;
+        let what = format!(
+            "Its last run ended {}. {}",
+            oom::ago(time, now),
+            exit::cause(each)
+        );
+        let name = Name::new(each.subject.key());
+        Some(Problem::new(Kind::Failed, name, what, exit::remedy(each)))
+    })
+}
+
+/// If what ended its last run is known, that cause and remedy are the loop's.
 fn add_crash_loop(problems: &mut Vec<Problem>, pod: &PodReport, container: &ContainerReport) {
     let Some(down) = &container.lifetime.down else {
         return;
@@ -246,7 +143,7 @@ fn add_crash_loop(problems: &mut Vec<Problem>, pod: &PodReport, container: &Cont
     if down.reason != "CrashLoopBackOff" && !has_failed_again {
         return;
     }
-    let name = Name::new(&pod.namespace, &pod.pod, &container.container);
+    let name = Name::new([&pod.namespace, &pod.pod, &container.container]);
     let state = format!(
         "Down after {}: {}.",
         units::count(restarts, "restart"),
@@ -255,10 +152,10 @@ fn add_crash_loop(problems: &mut Vec<Problem>, pod: &PodReport, container: &Cont
     // Some runtimes report an OOM kill as Error, with the code of SIGKILL.
     let may_be_oom =
         down.last_reason.as_deref() == Some("OOMKilled") || down.exit_code == Some(137);
-    match problems.iter_mut().find(|kill| kill.name == name) {
-        Some(kill) if may_be_oom => {
-            kill.kind = Kind::CrashLoop;
-            kill.what = format!("{state} {}", kill.what);
+    match problems.iter_mut().rfind(|death| death.name == name) {
+        Some(death) if death.kind == Kind::Failed || may_be_oom => {
+            death.kind = Kind::CrashLoop;
+            death.what = format!("{state} {}", death.what);
         }
         _ => {
             let remedy = "No OOM kill is known to have ended its last run. `kubectl logs --previous` may say what did.";
@@ -267,19 +164,31 @@ fn add_crash_loop(problems: &mut Vec<Problem>, pod: &PodReport, container: &Cont
     }
 }
 
-fn at_risk(report: &NodeReport, risk: &Risk, now: Timestamp) -> Problem {
-    let kind = match risk.seconds_to_limit {
-        Some(..=HOUR) => Kind::HeadingForLimit,
-        Some(_) => Kind::Growing,
-        None => Kind::NearLimit,
+/// One card tells of both the next death and the last, and the next comes first.
+fn add_risk(problems: &mut Vec<Problem>, mut risk: Problem) {
+    for past in problems.extract_if(.., |past| past.name == risk.name) {
+        risk.what = format!("{} {}", risk.what, past.what);
+        risk.kind = risk.kind.min(past.kind);
+    }
+    problems.push(risk);
+}
+
+fn at_risk(report: &NodeReport, of: &Risk) -> Problem {
+    let kind = match (of.seconds_left(), of.is_of_eviction()) {
+        (Some(..=HOUR), true) => Kind::HeadingForEviction,
+        (Some(..=HOUR), false) => Kind::HeadingForLimit,
+        (Some(_), _) => Kind::Growing,
+        (None, true) => Kind::NearEviction,
+        (None, false) => Kind::NearLimit,
     };
-    let name = Name::of(&risk.subject);
-    let container = report
-        .containers()
-        .find(|(pod, each)| Name::new(&pod.namespace, &pod.pod, &each.container) == name);
-    let history = container.map_or(&[][..], |(_, each)| &each.lifetime.history);
+    let mut containers = report.containers();
+    let container = containers
+        .find(|(pod, each)| [&*pod.namespace, &pod.pod, &each.container] == of.subject.key());
+    let history = container.and_then(|(_, each)| each.lifetime.history.as_deref());
+    let name = Name::new(of.subject.key());
     Problem {
-        trend: Trend::until_now(history, Some(risk.limit_bytes), now),
-        ..Problem::new(kind, name, oom::risk(risk), oom::risk_remedy(risk))
+        trend: history.map(|plot| Trend::until_now(plot, of.limit_bytes)),
+        seconds_left: of.seconds_left(),
+        ..Problem::new(kind, name, risk::cause(of), risk::remedy(of))
     }
 }

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 
 use super::bar::Bar;
-use super::problems::{Kind, Name, Problem};
+use super::card::{Kind, Name, Problem};
 use super::trend::Trend;
 use crate::memory::container::ContainerReport;
 use crate::memory::node::NodeReport;
+use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
 use crate::memory::totals::Totals;
 use crate::memory::views::Views;
@@ -117,6 +118,10 @@ impl Entry<'_> {
             ("RSS", totals.used.and_then(|used| used.rss)),
             ("Can't be reclaimed", self.unreclaimable()),
             (
+                "Not yet on disk",
+                memory.and_then(|memory| memory.unwritten_bytes),
+            ),
+            (
                 "Peak, with cache",
                 memory.and_then(|memory| memory.peak_bytes),
             ),
@@ -137,18 +142,24 @@ impl Entry<'_> {
         sizes
     }
 
+    /// Those at risk by their urgency, and then the others by how full their limit is.
+    fn risk(&self, totals: &Totals) -> Option<f64> {
+        let risk = match self.container {
+            Some(container) => Risk::of_container("", self.pod, container),
+            None => Risk::of_pod("", self.pod),
+        };
+        let fullness = || totals.limit.ratio(self.unreclaimable()?.as_f64());
+        risk.map(|risk| 1.0 + risk.rank()).or_else(fullness)
+    }
+
     fn sort_keys(&self, totals: &Totals) -> Vec<(&'static str, f64)> {
         let views = Views::from(totals);
-        let unreclaimable = self.unreclaimable();
         let keys = [
             ("gap", views.rank()),
             ("hpa", views.kubelet_wss_request_ratio),
             ("console", views.rss_limit_ratio),
             ("wss", totals.used.map(|used| used.kubelet_wss.as_f64())),
-            (
-                "risk",
-                unreclaimable.and_then(|bytes| totals.limit.ratio(bytes.as_f64())),
-            ),
+            ("risk", self.risk(totals)),
         ];
         let known = keys
             .into_iter()
@@ -161,7 +172,7 @@ impl Row {
     pub fn new(entry: &Entry<'_>, problems: &[Problem], now: Timestamp) -> Self {
         let totals = entry.totals();
         let container = entry.container.map_or("", |each| &each.container);
-        let name = Name::new(&entry.pod.namespace, &entry.pod.pod, container);
+        let name = Name::new([&entry.pod.namespace, &entry.pod.pod, container]);
         let problem = problems
             .iter()
             .enumerate()
@@ -170,12 +181,14 @@ impl Row {
             .iter()
             .map(|(_, each)| each.remedy.clone())
             .collect();
-        remedies.extend(gap::remedy(&totals).map(str::to_owned));
-        remedies.retain(|remedy| !remedy.is_empty());
+        // With no cluster, nothing acts on the gap.
+        if !entry.pod.pod.is_empty() {
+            remedies.extend(gap::remedy(&totals).map(str::to_owned));
+        }
         let (console_view, hpa_view) = entry.views(&totals);
         let history = entry
             .container
-            .map_or(&[][..], |each| &each.lifetime.history);
+            .and_then(|each| each.lifetime.history.as_deref());
         Self {
             name,
             problem: problem.map(|(place, each)| (place, each.kind)),
@@ -187,7 +200,7 @@ impl Row {
             sizes: entry.sizes(&totals, now),
             causes: gap::both_causes(&totals),
             remedies,
-            trend: Trend::until_now(history, totals.limit.bytes, now),
+            trend: history.map(|plot| Trend::until_now(plot, totals.limit.bytes)),
             sort_keys: entry.sort_keys(&totals),
         }
     }

@@ -1,19 +1,21 @@
-//! The flight recorder's samples as a small chart.
+//! The flight recorder's samples as a small chart, in steps and with gaps.
 
 use askama::Template;
-use jiff::Timestamp;
 
-use crate::memory::oom::sample::Sample;
+use crate::memory::oom::plot::{Column, Plot};
+use crate::memory::oom::sample::Kib;
 use crate::model::units::Bytes;
-use crate::report::{oom, units};
+use crate::report::units;
 
+pub const COLUMNS: usize = 60;
 /// A limit more than this many times the highest sample is left out, or it would flatten the line.
 const FURTHEST_LIMIT: f64 = 4.0;
 
-/// Its points are in a box of 100 by 100, which the page stretches.
+/// Its paths are in a box that is as wide as there are columns and 100 high, which the page stretches.
 #[derive(Template)]
 #[template(path = "exporter/node/page/trend.html")]
 pub struct Trend {
+    columns: usize,
     unreclaimable: String,
     working_set: String,
     /// What the top edge stands for.
@@ -24,53 +26,53 @@ pub struct Trend {
 }
 
 impl Trend {
-    pub fn until_now(samples: &[Sample], limit: Option<Bytes>, now: Timestamp) -> Option<Self> {
-        let start = oom::ago(samples.first()?.time, now);
-        Self::new(samples, limit, start, "now")
+    pub fn until_now(plot: &Plot, limit: Option<Bytes>) -> Self {
+        let start = format!("{} ago", units::roughly(plot.seconds));
+        Self::new(plot, limit, start, "now")
     }
 
-    pub fn until_kill(samples: &[Sample], limit: Option<Bytes>) -> Option<Self> {
-        let span = samples.last()?.time.duration_since(samples.first()?.time);
-        let start = format!("{} before", units::roughly(span.as_secs().unsigned_abs()));
-        Self::new(samples, limit, start, "killed")
+    /// `end` is what happened then.
+    pub fn until(end: &'static str, plot: &Plot, limit: Option<Bytes>) -> Self {
+        let start = format!("{} before", units::roughly(plot.seconds));
+        Self::new(plot, limit, start, end)
     }
 
-    /// None for fewer than two samples, which make no line.
-    fn new(
-        samples: &[Sample],
-        limit: Option<Bytes>,
-        start: String,
-        end: &'static str,
-    ) -> Option<Self> {
-        let [first, .., last] = samples else {
-            return None;
-        };
-        let highs = samples
-            .iter()
-            .map(|each| each.kubelet_wss_bytes.max(each.unreclaimable_bytes));
-        let highest = highs.max()?;
-        let limit = limit.filter(|limit| limit.as_f64() <= FURTHEST_LIMIT * highest.as_f64());
+    fn new(plot: &Plot, limit: Option<Bytes>, start: String, end: &'static str) -> Self {
+        let highest = plot.highest(|column| column.kubelet_wss.max(column.unreclaimable));
+        let limit = limit.filter(|&limit| limit <= highest.times(FURTHEST_LIMIT));
         let top = limit.unwrap_or(highest);
-        let seconds = last
-            .time
-            .duration_since(first.time)
-            .as_secs_f64()
-            .max(f64::EPSILON);
-        let line = |figure: fn(&Sample) -> Bytes| {
-            let points = samples.iter().map(|sample| {
-                let x = sample.time.duration_since(first.time).as_secs_f64() / seconds;
-                let y = (figure(sample).as_f64() / top.as_f64().max(1.0)).min(1.0);
-                format!("{:.1},{:.0} ", 100.0 * x, 100.0 * (1.0 - y))
-            });
-            points.collect()
+        let heights = |figure: fn(Column) -> Kib| -> Vec<Option<u8>> {
+            let height = |column| {
+                let share = figure(column).bytes().share_of(top).unwrap_or(0.0);
+                (100.0 * share.min(1.0)).round() as u8
+            };
+            plot.columns.iter().map(|each| each.map(height)).collect()
         };
-        Some(Self {
-            unreclaimable: line(|sample| sample.unreclaimable_bytes),
-            working_set: line(|sample| sample.kubelet_wss_bytes),
+        let filled = heights(|column| column.unreclaimable).into_iter();
+        let filled: Vec<_> = filled.map(|height| height.or(Some(0))).collect();
+        Self {
+            columns: plot.columns.len(),
+            unreclaimable: format!("{}V100H0Z", steps(&filled)),
+            working_set: steps(&heights(|column| column.kubelet_wss)),
             top: units::bytes(top),
             top_is_limit: limit.is_some(),
             start,
             end,
-        })
+        }
     }
+}
+
+/// An SVG path that has only level and upright lines, and that breaks off at each None.
+fn steps(heights: &[Option<u8>]) -> String {
+    let (mut path, mut x, mut is_drawing) = (String::new(), 0, false);
+    for level in heights.chunk_by(|a, b| a == b) {
+        let end = x + level.len();
+        match level[0].map(|height| 100 - height) {
+            Some(y) if is_drawing => path += &format!("V{y}H{end}"),
+            Some(y) => path += &format!("M{x} {y}H{end}"),
+            None => {}
+        }
+        (x, is_drawing) = (end, level[0].is_some());
+    }
+    path
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::pod_spec::{Container, PodSpec};
+use crate::model::evicted::Evicted;
 use crate::model::meta::Meta;
 use crate::model::pod::{self as model, Granted, Phase, Readiness, Resize, Role, Stops};
 use crate::model::resources::{Amounts, Requirements, Resource};
@@ -25,6 +26,8 @@ struct Pod {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Phase,
+    reason: Option<String>,
+    message: Option<String>,
     start_time: Option<Timestamp>,
     conditions: Vec<Condition>,
     /// Before 1.33, in place of the two conditions.
@@ -42,6 +45,7 @@ struct Condition {
     r#type: String,
     status: Value,
     reason: String,
+    message: Option<String>,
     last_transition_time: Option<Timestamp>,
 }
 
@@ -110,6 +114,8 @@ impl From<Pod> for model::Pod {
             resource_version: metadata.resource_version,
             labels: Arc::new(metadata.labels),
             terminating: metadata.deletion_timestamp.is_some(),
+            is_disrupted: status.reason.is_some() || status.disruption().is_some(),
+            evicted: status.evicted().map(Box::new),
             containers: containers(&spec, &status),
             node: spec.node_name,
             priority: spec.priority,
@@ -127,6 +133,21 @@ impl From<Pod> for model::Pod {
 impl Status {
     fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|each| each.r#type == name)
+    }
+
+    fn disruption(&self) -> Option<&Condition> {
+        let condition = self.condition("DisruptionTarget");
+        condition.filter(|each| each.readiness().is_ready == Some(true))
+    }
+
+    /// Before 1.26 there is no condition of its own, and the pod stopped being ready at that time.
+    fn evicted(&self) -> Option<Evicted> {
+        let disruption = self.disruption();
+        let time = disruption.or(self.condition("Ready"));
+        let time = time.and_then(|condition| condition.last_transition_time);
+        let in_condition = disruption.and_then(|condition| condition.message.as_ref());
+        let mut messages = self.message.iter().chain(in_condition);
+        messages.find_map(|message| Evicted::from_message(message, time))
     }
 
     fn of_container(&self, name: &str) -> Option<&ContainerStatus> {
@@ -245,6 +266,7 @@ fn container(role: Role, spec: &Container, status: &ContainerStatus) -> model::C
         granted,
         heap: program.heap,
         hidden_settings: program.hidden_settings,
+        probe: spec.probe(),
         running_id: status.running_id(),
         running_since: status.state.running.as_ref().and_then(|r| r.started_at),
         restarts: status.restart_count,

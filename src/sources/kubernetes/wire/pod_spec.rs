@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::model::pod::Role;
+use crate::model::pod::{Probe, Role};
 use crate::model::program::Program;
 use crate::model::quantity::Quantity;
 use crate::model::resources::{Amounts, Requirements};
@@ -34,6 +34,8 @@ pub struct Container {
     args: Option<Vec<Value>>,
     env: Option<Vec<Variable>>,
     env_from: Option<Vec<IgnoredAny>>,
+    liveness_probe: Option<IgnoredAny>,
+    startup_probe: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +78,11 @@ impl Container {
         } else {
             Role::Init
         }
+    }
+
+    pub fn probe(&self) -> Option<Probe> {
+        let startup = self.startup_probe.map(|_| Probe::Startup);
+        self.liveness_probe.map(|_| Probe::Liveness).or(startup)
     }
 
     pub fn program(&self) -> Program {

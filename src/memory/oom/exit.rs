@@ -1,0 +1,141 @@
+//! A container's end that nobody reported as an OOM kill, and that memory may have caused all the same.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::subject::Subject;
+use crate::model::pod::{Container, Pod, Probe};
+use crate::model::units::Bytes;
+
+/// A failure this long after a limit was lowered is still put down to it. A daily peak comes within that.
+pub const AFTER_LOWERING: SignedDuration = SignedDuration::from_hours(24);
+/// The kubelet makes up the code 137 for a container that it has lost, as when the node restarts.
+const LOST: &str = "ContainerStatusUnknown";
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OtherExit {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub time: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    /// The likeliest cause. None for a failure that nothing ties to memory.
+    pub suspect: Option<Suspect>,
+    /// Whether the kernel's counters show that it killed nothing in the pod.
+    pub is_oom_ruled_out: bool,
+    pub restarts: Option<u32>,
+    pub limit_bytes: Option<Bytes>,
+    /// For the suspect `lowered_limit`: the figure to go back to.
+    pub earlier_limit_bytes: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Suspect {
+    LivenessProbe,
+    StartupProbe,
+    LoweredLimit,
+    /// A runtime that finds the cgroup already gone reports an OOM kill as a plain error.
+    UnreportedOomKill,
+    #[serde(other)]
+    Signal,
+}
+
+/// A limit that fell, in a rollout or in place.
+#[derive(Clone, Debug)]
+pub struct LoweredLimit {
+    /// Its pod is the first that had the new limit.
+    pub subject: Subject,
+    pub time: Timestamp,
+    pub from: Bytes,
+    pub to: Bytes,
+}
+
+impl OtherExit {
+    /// The last run of each container, if it failed. A pod that is being stopped is killed by the kubelet itself.
+    pub fn in_status(pod: &Pod) -> impl Iterator<Item = Self> {
+        let is_stopped = pod.terminating || pod.is_disrupted;
+        let containers = pod.containers.iter().filter(move |_| !is_stopped);
+        containers.filter_map(|container| Self::of(pod, container))
+    }
+
+    fn of(pod: &Pod, container: &Container) -> Option<Self> {
+        let ended = container.terminations().next()?;
+        if ended.exit_code? == 0 || ended.is_oom() || ended.reason == LOST {
+            return None;
+        }
+        let suspect = ended.was_killed().then_some(match container.probe {
+            Some(Probe::Liveness) => Suspect::LivenessProbe,
+            Some(Probe::Startup) => Suspect::StartupProbe,
+            None => Suspect::UnreportedOomKill,
+        });
+        Some(Self {
+            subject: Subject::of(pod, &container.name),
+            time: ended.finished_at,
+            exit_code: ended.exit_code,
+            suspect,
+            restarts: Some(container.restarts),
+            limit_bytes: container.limit_bytes,
+            ..Self::default()
+        })
+    }
+
+    pub fn rule_out_oom(&mut self) {
+        self.is_oom_ruled_out = true;
+        if self.suspect == Some(Suspect::UnreportedOomKill) {
+            self.suspect = Some(Suspect::Signal);
+        }
+    }
+
+    /// A runtime that sizes its heap by the limit exits by itself when that is full, and the kernel sees nothing.
+    pub fn blame<'a>(exits: &mut [Self], lowered: impl IntoIterator<Item = &'a LoweredLimit>) {
+        for lowered in lowered {
+            exits.iter_mut().for_each(|exit| exit.blame_on(lowered));
+        }
+    }
+
+    pub fn may_follow_a_lowered_limit(&self) -> bool {
+        self.limit_bytes.is_some() && self.earlier_limit_bytes.is_none()
+    }
+
+    fn blame_on(&mut self, lowered: &LoweredLimit) {
+        let is_soon_after = self.time.is_some_and(|time| {
+            (SignedDuration::ZERO..AFTER_LOWERING).contains(&time.duration_since(lowered.time))
+        });
+        let is_its_own = lowered.subject.is_replica_of(&self.subject);
+        if is_its_own && self.limit_bytes == Some(lowered.to) && is_soon_after {
+            self.suspect = Some(Suspect::LoweredLimit);
+            self.earlier_limit_bytes = Some(lowered.from);
+        }
+    }
+}
+
+impl Suspect {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::LivenessProbe => "liveness_probe",
+            Self::StartupProbe => "startup_probe",
+            Self::LoweredLimit => "lowered_limit",
+            Self::UnreportedOomKill => "unreported_oom_kill",
+            Self::Signal => "signal",
+        }
+    }
+}
+
+impl LoweredLimit {
+    /// Of two pods or templates of one workload. A container that was failing before is left out.
+    pub fn between(before: &Pod, after: &Pod, time: Timestamp) -> impl Iterator<Item = Self> {
+        after.containers.iter().filter_map(move |container| {
+            let mut earlier = before.containers.iter();
+            let earlier = earlier.find(|each| each.name == container.name)?;
+            let (from, to) = (earlier.limit_bytes?, container.limit_bytes?);
+            let was_failing = earlier.restarts > 0 && earlier.running_id.is_none();
+            (to < from && !was_failing).then(|| Self {
+                subject: Subject::of(after, &container.name),
+                time,
+                from,
+                to,
+            })
+        })
+    }
+}
