@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod controller;
 pub mod explain;
+pub mod freeing;
 pub mod replay;
 pub mod scaling_events;
 pub mod spread;

@@ -4,6 +4,7 @@ pub mod container;
 pub mod eviction;
 pub mod eviction_forecast;
 pub mod figures;
+pub mod growth;
 pub mod node;
 pub mod oom;
 pub mod placement;

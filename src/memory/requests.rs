@@ -197,19 +197,20 @@ fn of_containers(pod: &Pod, resource: Resource) -> Option<Milli> {
     aggregate(pod, |container| container.requests.get(resource))
 }
 
-/// The most that the containers ask for at one time: an init container runs beside the sidecars before it.
 fn aggregate(pod: &Pod, request: impl Fn(&Container) -> Option<Milli>) -> Option<Milli> {
+    most_at_once(pod.containers.iter().map(|each| (each.role, request(each))))
+}
+
+/// The most that containers ask for at one time: an init container runs beside the sidecars before it.
+pub fn most_at_once(requests: impl Iterator<Item = (Role, Option<Milli>)>) -> Option<Milli> {
     let mut lasting = Milli::ZERO;
     let mut peak = None;
-    for container in &pod.containers {
-        if container.role == Role::Ephemeral {
-            continue;
-        }
-        let Some(request) = request(container) else {
+    for (role, request) in requests.filter(|&(role, _)| role != Role::Ephemeral) {
+        let Some(request) = request else {
             continue;
         };
         peak = peak.max(Some(lasting + request));
-        if container.role.is_lasting() {
+        if role.is_lasting() {
             lasting += request;
         }
     }

@@ -10,10 +10,8 @@ pub struct Program {
     pub heap: Option<Heap>,
     /// For a JVM, .NET or Node.js that shows no size for its heap: where one may be set out of sight.
     pub hidden_settings: Option<HiddenIn>,
-    #[allow(dead_code)]
     pub stated_size: Option<StatedSize>,
     /// A variable takes its value from `requests.memory`, so the program may size itself by the request.
-    #[allow(dead_code)]
     pub follows_request: bool,
 }
 

@@ -3,6 +3,7 @@
 pub mod chart;
 pub mod eviction;
 pub mod exit;
+pub mod freeing;
 pub mod gap;
 pub mod heap;
 pub mod node;

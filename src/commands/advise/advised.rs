@@ -87,6 +87,13 @@ impl Report {
         self.advice().map(|advice| advice.advised_reserved).sum()
     }
 
+    /// Of all pods on average, today and with the advice. A container with no limit adds nothing.
+    pub fn limits_over_requests(&self) -> (Bytes, Bytes) {
+        let today = self.advice().map(|advice| advice.unreserved);
+        let advised = self.advice().map(|advice| advice.advised_unreserved);
+        (today.sum(), advised.sum())
+    }
+
     pub fn saving(&self) -> i64 {
         self.reserved().signed() - self.advised_reserved().signed()
     }

@@ -43,7 +43,7 @@ use read::live;
 use read::namespace::Rules;
 use read::objects::Objects;
 use read::wanted::Wanted;
-use sizing::spec::Policy;
+use sizing::spec::{Limits, Policy};
 use words::reasons::{no_cluster, unread_list};
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(14 * 86_400);
@@ -63,7 +63,10 @@ pub struct Args {
     /// Leave out the titles of tables' columns
     #[arg(long)]
     no_headers: bool,
-    /// How far a limit is above the peak. A request gets under a third of it
+    /// What may happen to limits
+    #[arg(long, value_name = "RULE", default_value = "raise")]
+    limits: Limits,
+    /// The least margin of a raised limit over the peak. A request's margin over the usual use is 0.3 times this
     #[arg(long, value_name = "PERCENT", default_value_t = Policy::DEFAULT_HEADROOM_PERCENT, value_parser = headroom)]
     headroom: u16,
     /// Let a Guaranteed pod's request fall below its limit, which makes it Burstable
@@ -209,6 +212,7 @@ impl Args {
         Policy {
             headroom: f64::from(self.headroom) / 100.0,
             may_leave_guaranteed: self.allow_burstable,
+            limits: self.limits,
         }
     }
 

@@ -4,17 +4,18 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::json_proof::{Change, Proof, change, proof};
 use super::metrics;
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::apply::autoscaler;
 use crate::commands::advise::apply::change::changed;
 use crate::commands::advise::manifest::{Manifest, Tool};
+use crate::commands::advise::sizing::demand::Demand;
+use crate::commands::advise::sizing::observed::Cause;
 use crate::commands::advise::words::figures::{confidence, risk_key};
 use crate::commands::advise::words::manager::tool_key;
 use crate::commands::advise::words::reasons::{caveat, reasons};
-use crate::commands::advise::workload::result::{
-    Advice, Backtest, ContainerAdvice, HpaAdvice, Outcome,
-};
+use crate::commands::advise::workload::result::{ContainerAdvice, HpaAdvice};
 use crate::model::units::Bytes;
 
 #[derive(Serialize)]
@@ -25,6 +26,8 @@ pub struct Document<'a> {
     headroom_ratio: f64,
     reserved_bytes: Bytes,
     advised_reserved_bytes: Bytes,
+    limits_over_requests_bytes: Bytes,
+    advised_limits_over_requests_bytes: Bytes,
     warnings: Vec<String>,
     workloads: Vec<Workload<'a>>,
 }
@@ -46,6 +49,7 @@ struct Workload<'a> {
     containers: Vec<Container<'a>>,
     hpa: Option<Hpa<'a>>,
     backtest: Option<Proof<'a>>,
+    last_change: Option<Change<'a>>,
 }
 
 #[derive(Serialize)]
@@ -68,7 +72,10 @@ struct Container<'a> {
     peak_working_set_bytes: Option<Bytes>,
     peak_unreclaimable_bytes: Option<Bytes>,
     oom_kills: Option<usize>,
+    oom_kill_times: Vec<Timestamp>,
+    eviction_times: Vec<Timestamp>,
     leak_bytes_per_day: Option<Bytes>,
+    growth_bytes_per_day: Option<Bytes>,
 }
 
 #[derive(Serialize)]
@@ -77,48 +84,24 @@ struct Hpa<'a> {
     name: &'a str,
     metrics: Vec<Value>,
     advised_metrics: Vec<Value>,
+    min_replicas: i32,
+    advised_min_replicas: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     scaled_object: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     advised_triggers: Option<Vec<Value>>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Proof<'a> {
-    sized_since: Timestamp,
-    judged_since: Timestamp,
-    judged_until: Timestamp,
-    replayed: bool,
-    tested: Vec<Tested<'a>>,
-    today: Judged,
-    advised: Judged,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Tested<'a> {
-    container: &'a str,
-    request_bytes: Option<Bytes>,
-    limit_bytes: Option<Bytes>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Judged {
-    reserved_bytes: Bytes,
-    mean_replicas: f64,
-    above_request_ratio: f64,
-    times_over_limit: usize,
-}
-
 pub fn document<'a>(report: &'a Report, warnings: &[String]) -> Document<'a> {
+    let (today, advised) = report.limits_over_requests();
     Document {
         since: report.window.start,
         until: report.window.end,
         headroom_ratio: report.policy.headroom,
         reserved_bytes: report.reserved(),
         advised_reserved_bytes: report.advised_reserved(),
+        limits_over_requests_bytes: today,
+        advised_limits_over_requests_bytes: advised,
         warnings: warnings.iter().cloned().chain(caveat(report)).collect(),
         workloads: report.workloads.iter().map(workload).collect(),
     }
@@ -145,29 +128,44 @@ fn workload(advised: &Advised) -> Workload<'_> {
         changed: advice.is_change(),
         risk: advice.risk().map(risk_key),
         confidence: confidence(advice.confidence),
-        observed_seconds: advice.observed_seconds,
+        observed_seconds: advice.evidence.seconds,
         reasons: reasons(advised),
         reserved_bytes: advice.reserved,
         advised_reserved_bytes: advice.advised_reserved,
         containers: advice.containers.iter().map(container).collect(),
         hpa: advice.hpa.as_ref().map(|each| hpa(advised, each)),
         backtest: advice.backtest.as_ref().map(|each| proof(advice, each)),
+        last_change: advice.last_change.as_ref().map(|each| change(advice, each)),
     }
 }
 
 fn container(advice: &ContainerAdvice) -> Container<'_> {
-    let demand = advice.demand;
+    let demand = advice.demand.as_ref();
+    let deaths = || demand.into_iter().flat_map(|demand| demand.deaths.all());
+    let times = |wanted: fn(Cause) -> bool| {
+        let mut times: Vec<Timestamp> = deaths()
+            .filter(|each| wanted(each.cause))
+            .map(|each| each.time)
+            .collect();
+        times.sort();
+        times
+    };
     Container {
         container: &advice.name,
         request_bytes: advice.today.request,
         limit_bytes: advice.today.limit,
         advised_request_bytes: advice.advised.request,
         advised_limit_bytes: advice.advised.limit,
-        usual_working_set_bytes: demand.map(|demand| demand.usual),
-        peak_working_set_bytes: demand.map(|demand| demand.peak_working_set),
-        peak_unreclaimable_bytes: demand.map(|demand| demand.peak_unreclaimable),
-        oom_kills: demand.map(|demand| demand.kills),
-        leak_bytes_per_day: demand.and_then(|demand| demand.leak_per_day),
+        usual_working_set_bytes: demand.map(|demand| demand.whole.usual),
+        peak_working_set_bytes: demand.map(|demand| demand.whole.peak_working_set),
+        peak_unreclaimable_bytes: demand.map(|demand| demand.whole.peak_unreclaimable),
+        oom_kills: demand
+            .filter(|demand| demand.evidence.can_show_kills)
+            .map(|demand| demand.deaths.oom_kills()),
+        oom_kill_times: times(Cause::is_oom_kill),
+        eviction_times: times(|cause| cause == Cause::Evicted),
+        leak_bytes_per_day: demand.and_then(Demand::leak_per_day),
+        growth_bytes_per_day: demand.and_then(Demand::growth_per_day),
     }
 }
 
@@ -178,6 +176,8 @@ fn hpa<'a>(advised: &'a Advised, advice: &'a HpaAdvice) -> Hpa<'a> {
         name: &advice.today.name,
         metrics: metrics::v2(&advice.today.metrics),
         advised_metrics: metrics::v2(&advice.metrics),
+        min_replicas: advice.today.min_replicas,
+        advised_min_replicas: advice.min_replicas,
         scaled_object: scaled_object.map(|object| object.name.as_str()),
         advised_triggers: read.and_then(|object| advised_triggers(object, advice)),
     }
@@ -189,32 +189,4 @@ fn advised_triggers(scaled_object: &Manifest, advice: &HpaAdvice) -> Option<Vec<
         &autoscaler::changes(scaled_object, advice),
     );
     tree["spec"]["triggers"].as_array().cloned()
-}
-
-fn proof<'a>(advice: &'a Advice, backtest: &Backtest) -> Proof<'a> {
-    let tested = advice.containers.iter().zip(&backtest.tested);
-    Proof {
-        sized_since: backtest.sized_on.start,
-        judged_since: backtest.judged_on.start,
-        judged_until: backtest.judged_on.end,
-        replayed: backtest.is_replayed,
-        tested: tested
-            .map(|(container, settings)| Tested {
-                container: &container.name,
-                request_bytes: settings.request,
-                limit_bytes: settings.limit,
-            })
-            .collect(),
-        today: judged(backtest.today),
-        advised: judged(backtest.advised),
-    }
-}
-
-fn judged(outcome: Outcome) -> Judged {
-    Judged {
-        reserved_bytes: outcome.mean_reserved,
-        mean_replicas: outcome.mean_replicas,
-        above_request_ratio: outcome.time_above_request,
-        times_over_limit: outcome.times_over_limit,
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod json;
+mod json_proof;
 pub mod metrics;
 pub mod page;
 mod tables;

@@ -1,9 +1,8 @@
 //! The tables that the terminal and the page both show.
 
 use crate::commands::advise::advised::Report;
-use crate::commands::advise::sizing::spec::Risk;
-use crate::commands::advise::words::figures::{self, BACKTEST_TITLES, SUMMARY_TITLES};
-use crate::commands::advise::workload::result::Backtest;
+use crate::commands::advise::sizing::reason::Risk;
+use crate::commands::advise::words::figures::{self, SUMMARY_TITLES};
 use crate::report::screen::{PLAIN, PROBLEM, WARNING};
 use crate::report::table::Table;
 
@@ -19,14 +18,6 @@ pub fn summary(report: &Report) -> Table {
         for row in figures::summary_rows(advised, with_namespace) {
             table.row_of_section(index + 1, style, row);
         }
-    }
-    table
-}
-
-pub fn backtest(backtest: &Backtest) -> Table {
-    let mut table = Table::new(&BACKTEST_TITLES);
-    for row in figures::backtest_rows(backtest) {
-        table.row(PLAIN, row);
     }
     table
 }

@@ -2,8 +2,8 @@
 
 use super::tables;
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::words::figures;
 use crate::commands::advise::words::reasons::{caveat, reasons};
+use crate::commands::advise::words::{figures, proof};
 use crate::report::screen::{BOLD, Screen};
 
 /// Beyond these, the table would scroll out of sight.
@@ -30,7 +30,7 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
     let notable: Vec<&Advised> = notable.collect();
     let shown = if shows_all { notable.len() } else { MAX_PROOFS };
     for advised in notable.iter().take(shown) {
-        proof(screen, advised);
+        section(screen, advised);
     }
     if notable.len() > shown {
         screen.gap();
@@ -41,7 +41,7 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
     }
 }
 
-fn proof(screen: &mut Screen, advised: &Advised) {
+fn section(screen: &mut Screen, advised: &Advised) {
     let advice = &advised.advice;
     let title = format!(
         "{} ({})",
@@ -53,10 +53,14 @@ fn proof(screen: &mut Screen, advised: &Advised) {
     for reason in reasons(advised) {
         screen.paragraph("  - ", &reason);
     }
+    if let Some(change) = &advice.last_change {
+        screen.paragraph("  ", &proof::change_caption(change));
+        proof::change_table(change).draw(screen, "    ");
+    }
     let Some(backtest) = &advice.backtest else {
         screen.paragraph("  ", "There is too little history for a back-test.");
         return;
     };
-    screen.paragraph("  ", &figures::backtest_caption(advice, backtest));
-    tables::backtest(backtest).draw(screen, "    ");
+    screen.paragraph("  ", &proof::backtest_caption(backtest));
+    proof::backtest_table(advice, backtest).draw(screen, "    ");
 }

@@ -27,6 +27,7 @@ impl Declared {
             // Where the pod has resources of its own, those alone decide its class.
             is_guaranteed: is_guaranteed && pod_level == Settings::default(),
             pod_level,
+            ..PodSpec::default()
         }
     }
 }

@@ -5,6 +5,7 @@ use super::objects::Objects;
 use super::subject::{Sources, Subject, autoscaler};
 use super::surroundings::{Neighbourhood, Tenant};
 use crate::commands::advise::advised::Advised;
+use crate::commands::advise::sizing::observed::Observed;
 use crate::commands::advise::sizing::spec::Policy;
 use crate::commands::advise::workload::assemble::advise;
 use crate::commands::advise::workload::case::Case;
@@ -75,24 +76,18 @@ impl<'a> Namespace<'a> {
     }
 
     pub fn advise(&self, mut subject: Subject, history: Option<&History>) -> Advised {
+        subject.pod.is_job = matches!(subject.workload.kind.as_str(), "Job" | "CronJob");
+        subject.pod.has_manifest = subject.origins.has_manifest;
         let object = self.hpa_object(&subject.workload);
         let hpa = object.or_else(|| current_spec(history?));
         let hpa = hpa.filter(|_| !subject.is_opted_out);
         subject.origins.autoscaler = hpa.map(|hpa| autoscaler(self.name, hpa, self.rules.objects));
-        let steps = subject
-            .folded
-            .containers
-            .values()
-            .flat_map(|each| each.steps(self.grid.frames()));
+        let observed = subject.folded.containers.values();
         let tenant = Tenant {
             workload: &subject.workload,
             pod: &subject.pod,
             hpa,
-            most_pods: steps
-                .map(|(_, step)| step.pods)
-                .max()
-                .unwrap_or_default()
-                .into(),
+            most_pods: observed.map(Observed::most_pods).max().unwrap_or_default(),
         };
         let surroundings = self.neighbourhood.surroundings(&tenant);
 

@@ -1,7 +1,8 @@
 //! Keeps a pod's figures within what its annotations, admission and the nodes allow.
 
 use super::bound::{Bound, MAX_LIMIT, MAX_REQUEST, MIN_REQUEST, OwnBounds};
-use super::spec::{ContainerSpec, PodSpec, Reason, Settings, Sizing};
+use super::reason::{Reason, Sizing};
+use super::spec::{ContainerSpec, PodSpec, Settings};
 use crate::model::neighbours::{Bounds, LimitRange};
 use crate::model::pod::Role;
 use crate::model::units::Bytes;

@@ -1,8 +1,11 @@
-//! One container of a workload over time, folded over its pods so that its size doesn't grow with them.
+//! One container of a workload over time, folded over its pods so that its size hardly grows with them.
 
 use std::ops::Range;
 
-use super::leak::Life;
+use jiff::Timestamp;
+
+use super::run::Run;
+use super::spec::Settings;
 use crate::model::history::grid::Grid;
 use crate::model::units::Bytes;
 
@@ -11,9 +14,15 @@ pub struct Observed {
     /// Each frame stands for the step that ends at it.
     pub grid: Grid,
     steps: Vec<Step>,
-    pub kills: Vec<Kill>,
-    /// One for each run of the container, in any pod.
-    pub lives: Vec<Life>,
+    /// In any pod.
+    pub runs: Vec<Run>,
+    /// Oldest first, as are the lists below.
+    pub deaths: Vec<Death>,
+    /// The newest pod's request and limit, from each frame at which they changed.
+    pub settings: Vec<(usize, Settings)>,
+    /// The first frame without each release that was replaced.
+    pub release_ends: Vec<usize>,
+    pub can_show_kills: bool,
 }
 
 /// The highest figures of any pod during one step. They are in KiB, which halves their size.
@@ -22,8 +31,7 @@ pub struct Step {
     working_set_kib: u32,
     unreclaimable_kib: u32,
     cache_kib: u32,
-    /// 0 in a gap.
-    pub pods: u16,
+    has_sample: bool,
     /// Whether some pod had only cAdvisor's series, which count shared memory as cache.
     pub may_hide_shared_memory: bool,
     /// Whether some pod kept reading back cache that had been reclaimed.
@@ -32,7 +40,7 @@ pub struct Step {
 
 /// One pod's peaks during one step.
 #[derive(Clone, Copy, Debug)]
-pub struct Reading {
+pub struct Peaks {
     pub working_set: Bytes,
     pub unreclaimable: Bytes,
     /// With the part that isn't in the working set.
@@ -42,10 +50,24 @@ pub struct Reading {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kill {
+pub struct Death {
     pub frame: usize,
+    pub time: Timestamp,
+    pub cause: Cause,
     /// The limit at the time.
     pub limit: Option<Bytes>,
+    /// The highest working set of the run that it ended.
+    pub peak: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// An OOM kill that nothing blames on the node.
+    KilledAtLimit,
+    KilledByNode,
+    Evicted,
+    /// Any other restart, such as a runtime's own exit for want of heap.
+    Exited,
 }
 
 impl Observed {
@@ -53,27 +75,31 @@ impl Observed {
         Self {
             grid,
             steps: vec![Step::default(); grid.len()],
-            kills: Vec::new(),
-            lives: Vec::new(),
+            runs: Vec::new(),
+            deaths: Vec::new(),
+            settings: Vec::new(),
+            release_ends: Vec::new(),
+            can_show_kills: false,
         }
     }
 
     /// Call it once for each pod and frame.
-    pub fn add(&mut self, frame: usize, reading: Reading) {
+    pub fn add(&mut self, frame: usize, peaks: Peaks) {
         let Some(step) = self.steps.get_mut(frame) else {
             return;
         };
-        let working_set = reading.working_set.max(reading.unreclaimable);
+        let working_set = peaks.working_set.max(peaks.unreclaimable);
         step.working_set_kib = step.working_set_kib.max(kib(working_set));
-        step.unreclaimable_kib = step.unreclaimable_kib.max(kib(reading.unreclaimable));
-        step.cache_kib = step.cache_kib.max(kib(reading.cache));
-        step.pods = step.pods.saturating_add(1);
-        step.may_hide_shared_memory |= reading.may_hide_shared_memory;
-        step.rereads_cache |= reading.rereads_cache;
+        step.unreclaimable_kib = step.unreclaimable_kib.max(kib(peaks.unreclaimable));
+        step.cache_kib = step.cache_kib.max(kib(peaks.cache));
+        step.has_sample = true;
+        step.may_hide_shared_memory |= peaks.may_hide_shared_memory;
+        step.rereads_cache |= peaks.rereads_cache;
     }
 
     pub fn step(&self, frame: usize) -> Option<Step> {
-        self.steps.get(frame).copied().filter(|step| step.pods > 0)
+        let step = self.steps.get(frame).copied();
+        step.filter(|step| step.has_sample)
     }
 
     /// Without the gaps.
@@ -88,9 +114,43 @@ impl Observed {
         Some(first..last + 1)
     }
 
-    pub fn kills_in(&self, frames: Range<usize>) -> impl Iterator<Item = &Kill> {
-        let kills = self.kills.iter();
-        kills.filter(move |kill| frames.contains(&kill.frame))
+    pub fn runs_in(&self, frames: Range<usize>) -> impl Iterator<Item = &Run> + Clone {
+        self.runs.iter().filter(move |run| run.overlaps(&frames))
+    }
+
+    /// That ran at the same time. A run that ends in a step and one that begins in it are taken to follow each other.
+    pub fn most_pods(&self) -> u32 {
+        let mut begun = vec![0_i32; self.grid.len() + 1];
+        for run in &self.runs {
+            begun[run.frames.start] += 1;
+            begun[run.frames.end.saturating_sub(1).max(run.frames.start)] -= 1;
+        }
+        let running = begun.into_iter().scan(0, |running, change| {
+            *running += change;
+            Some(running.unsigned_abs())
+        });
+        running.max().unwrap_or(0).max(1)
+    }
+
+    pub fn deaths_in(&self, frames: Range<usize>) -> impl Iterator<Item = &Death> + Clone {
+        let deaths = self.deaths.iter();
+        deaths.filter(move |death| frames.contains(&death.frame))
+    }
+
+    /// Each frame before `end` at which the settings changed, with those before and after it.
+    pub fn changes(
+        &self,
+        end: usize,
+    ) -> impl DoubleEndedIterator<Item = (usize, Settings, Settings)> {
+        let pairs = self.settings.windows(2);
+        let changes = pairs.map(|pair| (pair[1].0, pair[0].1, pair[1].1));
+        changes.filter(move |&(frame, ..)| frame < end)
+    }
+
+    pub fn settings_at(&self, frame: usize) -> Option<Settings> {
+        let begun = self.settings.partition_point(|&(from, _)| from <= frame);
+        let (_, settings) = self.settings.get(begun.saturating_sub(1))?;
+        Some(*settings)
     }
 }
 
@@ -114,6 +174,16 @@ impl Step {
             return self.working_set();
         }
         self.unreclaimable()
+    }
+}
+
+impl Cause {
+    pub fn is_oom_kill(self) -> bool {
+        matches!(self, Self::KilledAtLimit | Self::KilledByNode)
+    }
+
+    pub fn is_shortage_on_node(self) -> bool {
+        matches!(self, Self::KilledByNode | Self::Evicted)
     }
 }
 

@@ -3,7 +3,8 @@
 use super::bounds::{self, Surroundings};
 use super::container;
 use super::demand::Demand;
-use super::spec::{PodSpec, Policy, Reason, Sizing};
+use super::reason::{Reason, Sizing};
+use super::spec::{PodSpec, Policy};
 
 /// `demands` and the result have one entry for each of the pod's containers.
 pub fn size(
@@ -15,11 +16,14 @@ pub fn size(
     let stays_guaranteed = pod.is_guaranteed && !policy.may_leave_guaranteed;
     let mut sizings = Vec::new();
     for (spec, demand) in pod.containers.iter().zip(demands) {
-        let mut sizing = container::size(spec, demand.as_ref(), policy);
-        if stays_guaranteed && sizing.settings.request != sizing.settings.limit {
+        let mut sizing = container::size(pod, spec, demand.as_ref(), policy);
+        if stays_guaranteed
+            && let Some(request) = sizing.settings.request
+            && sizing.settings.request != sizing.settings.limit
+        {
             sizing.settings.request = sizing.settings.limit;
-            sizing.reasons.retain(|reason| !is_about_request(reason));
-            sizing.reasons.push(Reason::StaysGuaranteed);
+            sizing.reasons.retain(|reason| !reason.is_about_request());
+            sizing.reasons.push(Reason::StaysGuaranteed { request });
         }
         if let Some(by) = spec.set_by.clone() {
             let ours = std::mem::replace(&mut sizing.settings, spec.settings);
@@ -36,14 +40,4 @@ pub fn size(
         }
     }
     sizings
-}
-
-fn is_about_request(reason: &Reason) -> bool {
-    matches!(
-        reason,
-        Reason::RequestCoversUsual { .. }
-            | Reason::RequestCoversScalePoint { .. }
-            | Reason::TooSmallToLower
-            | Reason::TooSmallToRaise
-    )
 }

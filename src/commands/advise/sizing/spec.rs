@@ -1,7 +1,7 @@
-//! What sizing starts from, and what it gives.
+//! What sizing starts from.
 
-use super::bound::{Bound, OptOut};
-use crate::model::heap::Heap;
+use super::bound::OptOut;
+use crate::memory::requests;
 use crate::model::pod::Role;
 use crate::model::program::Program;
 use crate::model::units::Bytes;
@@ -39,92 +39,30 @@ pub struct PodSpec {
     pub is_guaranteed: bool,
     /// `spec.resources`.
     pub pod_level: Settings,
+    /// Its pods run to completion.
+    pub is_job: bool,
+    /// Without one, its containers' programs are unknown.
+    pub has_manifest: bool,
 }
 
 /// The user's choices.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
-    /// The limit's margin over the peak: 0.11 is 11%. The request gets under a third of it.
+    /// The limit's margin over the peak: 0.11 is 11%. The request's is 0.3 times that.
     pub headroom: f64,
     pub may_leave_guaranteed: bool,
+    pub limits: Limits,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Sizing {
-    pub settings: Settings,
-    pub reasons: Vec<Reason>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reason {
-    NoSamples,
-    RequestCoversUsual {
-        usual: Bytes,
-    },
-    RequestCoversScalePoint {
-        usage: Bytes,
-    },
-    /// `cache` is the part of the peak that could be reclaimed.
-    LimitCoversPeak {
-        peak: Bytes,
-        cache: Bytes,
-    },
-    /// The limit is raised for what can't be reclaimed.
-    LimitTooClose {
-        peak: Bytes,
-    },
-    LimitCoversScalePoint {
-        usage: Bytes,
-    },
-    CacheFillsLimit {
-        unreclaimable: Bytes,
-    },
-    RereadsCache,
-    SharedMemoryHidden {
-        cache: Bytes,
-    },
-    Killed {
-        times: usize,
-        limit: Option<Bytes>,
-    },
-    Leak {
-        per_day: Bytes,
-    },
-    HeapBoundsLimit(Heap),
-    HeapDoesNotFit(Heap),
-    TooLittleHistory,
-    /// It was killed with no limit to tell how much it had.
-    PeakUnknown,
-    TooSmallToLower,
-    TooSmallToRaise,
-    StaysGuaranteed,
-    /// `ours` is what would have been advised.
-    SetElsewhere {
-        by: SetBy,
-        ours: Settings,
-    },
-    /// With fewer pods, each one holds this much more.
-    FewerPods {
-        extra: Bytes,
-    },
-    /// `is_short` if the bound leaves the container less than it needs.
-    Bounded {
-        by: Bound,
-        is_short: bool,
-    },
-}
-
-/// From the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Risk {
-    Killed,
-    Leak,
-    HeapDoesNotFit,
-    NearLimit,
-    DoesNotFit,
-    ScalesTooLate,
-    StuckHpa,
-    AboveRequest,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Limits {
+    /// A limit may rise on evidence. None is lowered or added
+    #[default]
+    Raise,
+    /// Change only requests and targets
+    Keep,
+    /// A limit may also be lowered or added, where the past shows that to be safe
+    Tighten,
 }
 
 impl Policy {
@@ -140,29 +78,26 @@ impl Policy {
     }
 }
 
-impl Reason {
-    pub fn risk(&self) -> Option<Risk> {
-        match self {
-            Self::Killed { .. } => Some(Risk::Killed),
-            Self::Leak { .. } => Some(Risk::Leak),
-            Self::HeapDoesNotFit(_) => Some(Risk::HeapDoesNotFit),
-            Self::LimitTooClose { .. } => Some(Risk::NearLimit),
-            Self::Bounded { is_short: true, .. } => Some(Risk::DoesNotFit),
-            _ => None,
-        }
-    }
-}
-
 impl PodSpec {
     pub fn settings(&self) -> Vec<Settings> {
         let containers = self.containers.iter();
         containers.map(|container| container.settings).collect()
     }
 
-    /// What one running pod reserves, if its containers had `settings`.
-    pub fn request_with(&self, settings: &[Settings]) -> Bytes {
-        let lasting = self.lasting().filter_map(|index| settings[index].request);
-        self.pod_level.request.unwrap_or_else(|| lasting.sum())
+    /// What the scheduler sets aside for one pod, if its containers had `settings`.
+    pub fn reserved_with(&self, settings: &[Settings]) -> Bytes {
+        let containers = self.containers.iter().zip(settings);
+        let each = containers.map(|(spec, own)| (spec.role, own.request.map(Bytes::milli)));
+        let of_containers = requests::most_at_once(each).unwrap_or_default().bytes();
+        self.pod_level.request.unwrap_or(of_containers)
+    }
+
+    /// What one running pod may use beyond its requests, where it has limits.
+    pub fn unreserved_with(&self, settings: &[Settings]) -> Bytes {
+        let above = |own: Settings| Some(own.limit?.saturating_sub(own.request?));
+        self.lasting()
+            .filter_map(|index| above(settings[index]))
+            .sum()
     }
 
     /// The indexes of the containers that run for the pod's whole life.

@@ -1,11 +1,12 @@
 //! The figures of a piece of advice, as a table or a page shows them.
 
+use jiff::Timestamp;
+
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::sizing::demand::Confidence;
-use crate::commands::advise::sizing::spec::Risk;
-use crate::commands::advise::workload::result::{
-    Advice, Backtest, HpaAdvice, MetricAdvice, Outcome,
-};
+use crate::commands::advise::sizing::evidence::Confidence;
+use crate::commands::advise::sizing::reason::Risk;
+use crate::commands::advise::workload::result::{Advice, HpaAdvice, MetricAdvice};
+use crate::hpa::freeing::{CPU_TARGET_PERCENT, has_cpu_metric};
 use crate::model::hpa::{Metric, Target};
 use crate::model::quantity::Quantity;
 use crate::model::units::Bytes;
@@ -20,13 +21,6 @@ pub const SUMMARY_TITLES: [&str; 8] = [
     ">RESERVED",
     "CONFIDENCE",
     "RISK",
-];
-pub const BACKTEST_TITLES: [&str; 5] = [
-    "",
-    ">RESERVED",
-    ">REPLICAS",
-    ">ABOVE REQUEST",
-    ">OVER LIMIT",
 ];
 
 pub fn verdict(report: &Report) -> String {
@@ -55,7 +49,7 @@ pub fn total(report: &Report) -> String {
         report.advised_reserved(),
         Bytes::of_difference(report.saving()),
     ]);
-    match report.saving() {
+    let reserved = match report.saving() {
         0 => format!("In total, pods reserve {today} on average."),
         1.. => format!(
             "In total, pods reserve {today} on average, and would reserve {advised}: {difference} less."
@@ -63,7 +57,16 @@ pub fn total(report: &Report) -> String {
         _ => format!(
             "In total, pods reserve {today} on average, and would reserve {advised}: {difference} more."
         ),
+    };
+    let (today, advised) = report.limits_over_requests();
+    if advised <= today {
+        return reserved;
     }
+    let [today, advised] = bytes_alike([today, advised]);
+    format!(
+        "{reserved} Their limits would be {advised} above their requests, up from {today}. The scheduler sets none \
+         of that aside, so a node is overcommitted by its share of it."
+    )
 }
 
 pub fn title(advised: &Advised) -> String {
@@ -112,50 +115,6 @@ pub fn summary_rows(advised: &Advised, with_namespace: bool) -> Vec<Vec<String>>
     rows
 }
 
-pub fn backtest_caption(advice: &Advice, backtest: &Backtest) -> String {
-    let tested = advice.containers.iter().zip(&backtest.tested);
-    let tested: Vec<String> = tested
-        .map(|(container, settings)| {
-            let (request, limit) = (amount(settings.request), amount(settings.limit));
-            format!("{} request {request}, limit {limit}", container.name)
-        })
-        .collect();
-    format!(
-        "Back-test: sized on the first {} alone ({}), and {} the last {}. These are means over that time{}.",
-        span(backtest.sized_on.length().as_secs()),
-        tested.join("; "),
-        if backtest.is_replayed {
-            "replayed through the HPA over"
-        } else {
-            "judged on"
-        },
-        span(backtest.judged_on.length().as_secs()),
-        if backtest.is_replayed {
-            ", which starts with the replicas that ran then"
-        } else {
-            ""
-        },
-    )
-}
-
-/// Under `BACKTEST_TITLES`.
-pub fn backtest_rows(backtest: &Backtest) -> [Vec<String>; 2] {
-    [
-        outcome_row("today", backtest.today),
-        outcome_row("advised", backtest.advised),
-    ]
-}
-
-fn outcome_row(name: &str, outcome: Outcome) -> Vec<String> {
-    vec![
-        name.to_owned(),
-        bytes(outcome.mean_reserved),
-        format!("{:.1}", outcome.mean_replicas),
-        format!("{:.1}%", outcome.time_above_request * 100.0),
-        count(outcome.times_over_limit as u64, "time"),
-    ]
-}
-
 pub fn confidence(confidence: Confidence) -> &'static str {
     match confidence {
         Confidence::Low => "low",
@@ -165,7 +124,7 @@ pub fn confidence(confidence: Confidence) -> &'static str {
 }
 
 pub fn confidence_sentence(advice: &Advice) -> String {
-    let length = span(advice.observed_seconds.unsigned_abs());
+    let length = span(advice.evidence.seconds.unsigned_abs());
     format!(
         "{} confidence, from {length} of history",
         confidence(advice.confidence)
@@ -174,6 +133,8 @@ pub fn confidence_sentence(advice: &Advice) -> String {
 
 pub fn risk(risk: Risk) -> &'static str {
     match risk {
+        Risk::HarmfulChange => "harmful change",
+        Risk::Evicted => "evicted",
         Risk::Killed => "OOM killed",
         Risk::Leak => "leak",
         Risk::HeapDoesNotFit => "heap too large",
@@ -201,6 +162,14 @@ pub fn span(seconds: u64) -> String {
     count((seconds + length / 2) / length, unit)
 }
 
+pub fn moment(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub fn day(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d").to_string()
+}
+
 /// Exactly, as a manifest writes it.
 pub fn quantity(amount: Bytes) -> String {
     Quantity::binary(amount.milli()).to_string()
@@ -223,7 +192,14 @@ pub fn target(metric: &Metric) -> String {
 }
 
 pub fn targets(hpa: &HpaAdvice) -> String {
-    let changes: Vec<String> = hpa.changes.iter().map(target_change).collect();
+    let mut changes: Vec<String> = hpa.changes.iter().map(target_change).collect();
+    if has_cpu_metric(&hpa.advised()) && !has_cpu_metric(&hpa.today) {
+        changes.push(format!("add CPU {CPU_TARGET_PERCENT}%"));
+    }
+    if hpa.min_replicas != hpa.today.min_replicas {
+        let [today, advised] = [hpa.today.min_replicas, hpa.min_replicas].map(|it| it.to_string());
+        changes.push(format!("minimum {}", change(today, advised)));
+    }
     if changes.is_empty() {
         return dash();
     }

@@ -1,11 +1,13 @@
 //! What each risk means.
 
 use super::figures;
-use crate::commands::advise::sizing::spec::Risk;
+use crate::commands::advise::sizing::reason::Risk;
 
 /// Its name, and a sentence about the workload as it is today.
 pub fn explained(risk: Risk) -> (&'static str, &'static str) {
     let meaning = match risk {
+        Risk::HarmfulChange => "Its pods began to die when one of its figures was last changed.",
+        Risk::Evicted => "Its pods have lately been evicted, when their node ran short.",
         Risk::Killed => "A container has lately been killed for want of memory.",
         Risk::Leak => {
             "Its memory grows steadily and doesn't come back, so a higher limit only delays the kill."

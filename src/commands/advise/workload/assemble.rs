@@ -3,23 +3,37 @@
 use super::backtest;
 use super::case::Case;
 use super::decide::{Decision, decide};
-use super::result::{Advice, ContainerAdvice, Outline};
+use super::last_change::LastChange;
+use super::result::{Advice, Backtest, ContainerAdvice, Outline};
+use crate::commands::advise::sizing::evidence::{Confidence, Evidence};
 use crate::commands::advise::sizing::observed::Observed;
+use crate::commands::advise::sizing::spec::Limits;
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 
 const OUTLINE_FRAMES: usize = 240;
 
 pub fn advise(case: &Case<'_>) -> Advice {
-    let decision = decide(case, case.grid.frames());
+    let backtest = backtest::run(case);
+    let mut policy = case.policy;
+    if policy.limits == Limits::Tighten && backtest.as_ref().is_some_and(Backtest::adds_kills) {
+        policy.limits = Limits::Raise;
+    }
+    let decision = decide(case, case.grid.frames(), policy);
     let (pods, advised_pods) = mean_pods(case, &decision);
-    let reserved = case.pod.request_with(&case.pod.settings()).times(pods);
-    let advised_reserved = case.pod.request_with(&decision.settings());
+    let today = case.pod.settings();
+    let advised = decision.settings();
 
-    let demands = case.demands(case.grid.frames());
+    let mut demands = case.demands(case.grid.frames());
     // Init containers are seldom caught by a scrape, which says nothing of the others.
-    let lasting = case.pod.lasting().filter_map(|index| demands[index]);
-    let confidence = lasting.map(|demand| demand.confidence).min();
+    let lasting = case
+        .pod
+        .lasting()
+        .filter_map(|index| demands[index].as_ref());
+    let evidence = lasting.map(|demand| demand.evidence);
+    let evidence = evidence
+        .min_by_key(Evidence::confidence)
+        .unwrap_or_default();
     let mut containers = Vec::new();
     for (index, sizing) in decision.sizings.into_iter().enumerate() {
         let spec = &case.pod.containers[index];
@@ -28,24 +42,34 @@ pub fn advise(case: &Case<'_>) -> Advice {
             today: spec.settings,
             advised: sizing.settings,
             reasons: sizing.reasons,
-            demand: demands[index],
+            demand: demands[index].take(),
             outline: case.observed[index].map(outline),
         });
     }
     Advice {
-        confidence: confidence.unwrap_or_default(),
-        observed_seconds: case.grid.seconds_in(case.span().len()),
+        confidence: confidence(evidence, backtest.as_ref()),
+        evidence,
         containers,
         hpa: decision.hpa,
-        backtest: backtest::run(case),
-        reserved,
-        advised_reserved: advised_reserved.times(advised_pods),
+        backtest,
+        last_change: LastChange::of(case),
+        reserved: case.pod.reserved_with(&today).times(pods),
+        advised_reserved: case.pod.reserved_with(&advised).times(advised_pods),
+        unreserved: case.pod.unreserved_with(&today).times(pods),
+        advised_unreserved: case.pod.unreserved_with(&advised).times(advised_pods),
+    }
+}
+
+fn confidence(evidence: Evidence, backtest: Option<&Backtest>) -> Confidence {
+    match backtest {
+        Some(backtest) if !backtest.has_failed() => evidence.confidence(),
+        _ => Confidence::Low,
     }
 }
 
 /// With today's settings and with the advised ones.
 fn mean_pods(case: &Case<'_>, decision: &Decision) -> (f64, f64) {
-    let recorded = case.mean_pods(case.span()).unwrap_or_default();
+    let recorded = case.mean_pods(case.lifetime());
     replayed_pods(case, decision).unwrap_or((recorded, recorded))
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::case::Case;
 use super::decide::{Decision, decide};
 use super::result::{Backtest, Outcome};
-use crate::commands::advise::sizing::observed::Observed;
+use crate::commands::advise::sizing::observed::{Cause, Observed};
 use crate::commands::advise::sizing::spec::Settings;
 use crate::model::hpa::Hpa;
 use crate::model::series::Window;
@@ -20,7 +20,7 @@ pub fn run(case: &Case<'_>) -> Option<Backtest> {
     }
     let split = span.start + (span.len() as f64 * EARLIER_SHARE) as usize;
     let (earlier, later) = (span.start..split, split..span.end);
-    let decision = decide(case, earlier.clone());
+    let decision = decide(case, earlier.clone(), case.policy);
     let tested = decision.settings();
 
     let replayed = replay_both(case, &decision, later.clone());
@@ -35,6 +35,7 @@ pub fn run(case: &Case<'_>) -> Option<Backtest> {
         sized_on: window(case, earlier),
         judged_on: window(case, later),
         tested,
+        tested_hpa: decision.hpa,
         today,
         advised,
         is_replayed: replayed.is_some(),
@@ -50,7 +51,10 @@ fn replay_both(
     let outcome = |hpa: &Hpa, settings: &[Settings]| {
         let mut outcome = past.replay(hpa, settings, frames.clone())?.outcome;
         // The series have no pod-level request.
-        outcome.mean_reserved = case.pod.request_with(settings).times(outcome.mean_replicas);
+        outcome.mean_reserved = case
+            .pod
+            .reserved_with(settings)
+            .times(outcome.mean_replicas);
         // A replay knows nothing of the peaks that ended in a kill.
         outcome.times_over_limit += kills(case, settings, &frames);
         Some(outcome)
@@ -61,22 +65,14 @@ fn replay_both(
 
 /// For pods whose number doesn't depend on their memory.
 fn as_recorded(case: &Case<'_>, settings: &[Settings], frames: Range<usize>) -> Option<Outcome> {
-    let mean_replicas = case.mean_pods(frames.clone())?;
-    let running = frames
-        .clone()
-        .filter(|&frame| case.pods_at(frame).is_some());
-    let above = containers(case, settings).map(|(observed, settings)| {
-        let steps = observed.steps(frames.clone());
-        steps
-            .filter(|(_, step)| Some(step.working_set()) > settings.request)
-            .count()
-    });
-    let over = containers(case, settings)
+    let mean_replicas = case.mean_pods(frames.clone());
+    let over = case
+        .containers(settings)
         .map(|(observed, settings)| times_over_limit(observed, settings, frames.clone()));
     Some(Outcome {
-        mean_reserved: case.pod.request_with(settings).times(mean_replicas),
+        mean_reserved: case.pod.reserved_with(settings).times(mean_replicas),
         mean_replicas,
-        time_above_request: above.max()? as f64 / running.count() as f64,
+        time_above_request: case.time_above_request(settings, frames.clone())?,
         times_over_limit: over.sum::<usize>() + kills(case, settings, &frames),
     })
 }
@@ -96,21 +92,14 @@ fn times_over_limit(observed: &Observed, settings: Settings, frames: Range<usize
 /// The recorded kills that these limits would not have put off.
 fn kills(case: &Case<'_>, settings: &[Settings], frames: &Range<usize>) -> usize {
     let mut count = 0;
-    for (observed, settings) in containers(case, settings) {
-        let kills = observed.kills_in(frames.clone());
+    for (observed, settings) in case.containers(settings) {
+        let kills = observed.deaths_in(frames.clone());
         count += kills
+            .filter(|kill| kill.cause == Cause::KilledAtLimit)
             .filter(|kill| settings.limit.is_some() && settings.limit <= kill.limit)
             .count();
     }
     count
-}
-
-fn containers<'a>(
-    case: &'a Case<'_>,
-    settings: &'a [Settings],
-) -> impl Iterator<Item = (&'a Observed, Settings)> {
-    let pairs = case.observed.iter().zip(settings);
-    pairs.filter_map(|(&observed, &settings)| Some((observed?, settings)))
 }
 
 fn window(case: &Case<'_>, frames: Range<usize>) -> Window {

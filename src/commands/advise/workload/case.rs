@@ -6,10 +6,13 @@ use super::past::Past;
 use crate::commands::advise::sizing::bounds::Surroundings;
 use crate::commands::advise::sizing::demand::Demand;
 use crate::commands::advise::sizing::observed::Observed;
-use crate::commands::advise::sizing::spec::{PodSpec, Policy};
+use crate::commands::advise::sizing::spec::{PodSpec, Policy, Settings};
 use crate::hpa::controller::flags::{Flags, Tolerances};
 use crate::model::history::grid::Grid;
 use crate::model::hpa::Hpa;
+
+/// The rest may be gaps in the store.
+const ALWAYS_SHARE: f64 = 0.9;
 
 pub struct Case<'a> {
     pub pod: &'a PodSpec,
@@ -26,8 +29,8 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn demands(&self, frames: Range<usize>) -> Vec<Option<Demand>> {
-        let all = self.observed.iter();
-        all.map(|observed| Demand::of((*observed)?, frames.clone()))
+        let all = self.observed.iter().zip(&self.pod.containers);
+        all.map(|(&observed, spec)| Demand::of(observed?, frames.clone(), self.pod, spec))
             .collect()
     }
 
@@ -45,19 +48,46 @@ impl Case<'_> {
             .unwrap_or_default()
     }
 
-    pub fn pods_at(&self, frame: usize) -> Option<u16> {
-        let observed = self.observed.iter().flatten();
-        let steps = observed.filter_map(|observed| observed.step(frame));
-        steps.map(|step| step.pods).max()
+    /// The whole window, unless it began in it and has run ever since.
+    pub fn lifetime(&self) -> Range<usize> {
+        let since_first = self.span().start..self.grid.len();
+        let running = since_first.clone().filter(|&frame| self.runs_at(frame));
+        if running.count() as f64 >= since_first.len() as f64 * ALWAYS_SHARE {
+            return since_first;
+        }
+        self.grid.frames()
     }
 
-    /// While it runs.
-    pub fn mean_pods(&self, frames: Range<usize>) -> Option<f64> {
-        let (mut total, mut count) = (0.0, 0.0);
-        for pods in frames.filter_map(|frame| self.pods_at(frame)) {
-            total += f64::from(pods);
-            count += 1.0;
-        }
-        (count > 0.0).then(|| total / count)
+    /// Time with no pod counts as 0.
+    pub fn mean_pods(&self, frames: Range<usize>) -> f64 {
+        let of_container = |observed: &&Observed| -> f64 {
+            let runs = observed.runs.iter();
+            runs.map(|run| run.seconds_in(&frames)).sum()
+        };
+        let all = self.observed.iter().flatten().map(of_container);
+        all.fold(0.0, f64::max) / self.grid.seconds_in(frames.len().max(1)) as f64
+    }
+
+    /// The share of its running time in which some pod was over the request, for the container where that is largest.
+    pub fn time_above_request(&self, settings: &[Settings], frames: Range<usize>) -> Option<f64> {
+        let running = frames.clone().filter(|&frame| self.runs_at(frame)).count();
+        let above = self.containers(settings).map(|(observed, settings)| {
+            let steps = observed.steps(frames.clone());
+            steps
+                .filter(|(_, step)| Some(step.working_set()) > settings.request)
+                .count()
+        });
+        (running > 0).then_some(above.max()? as f64 / running as f64)
+    }
+
+    /// Those that were seen, each with its entry of `settings`.
+    pub fn containers(&self, settings: &[Settings]) -> impl Iterator<Item = (&Observed, Settings)> {
+        let pairs = self.observed.iter().zip(settings);
+        pairs.filter_map(|(&observed, &settings)| Some((observed?, settings)))
+    }
+
+    fn runs_at(&self, frame: usize) -> bool {
+        let mut observed = self.observed.iter().flatten();
+        observed.any(|observed| observed.step(frame).is_some())
     }
 }

@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use super::case::Case;
 use super::past::Spread;
-use super::plan::{self, Plan, Planner};
-use super::result::{HpaAdvice, HpaReason, MetricAdvice};
+use super::plan::{self, Plan};
+use super::planner::Planner;
+use super::result::{HpaAdvice, MetricAdvice};
 use crate::commands::advise::sizing::demand::Demand;
-use crate::commands::advise::sizing::spec::{Reason, Settings, Sizing};
-use crate::commands::advise::sizing::{container, pod};
+use crate::commands::advise::sizing::pod;
+use crate::commands::advise::sizing::reason::{Reason, Sizing};
+use crate::commands::advise::sizing::spec::{Policy, Settings};
+use crate::memory::thresholds::round_up;
 use crate::model::hpa::{Hpa, Metric, Target};
 use crate::model::units::Bytes;
 
@@ -21,10 +24,10 @@ pub struct Decision {
 }
 
 /// From what `frames` show.
-pub fn decide(case: &Case<'_>, frames: Range<usize>) -> Decision {
+pub fn decide(case: &Case<'_>, frames: Range<usize>, policy: Policy) -> Decision {
     let mut demands = case.demands(frames.clone());
     let Some(hpa) = case.hpa else {
-        let sizings = pod::size(case.pod, &demands, case.surroundings, case.policy);
+        let sizings = pod::size(case.pod, &demands, case.surroundings, policy);
         return Decision { sizings, hpa: None };
     };
     let planner = Planner {
@@ -33,29 +36,25 @@ pub fn decide(case: &Case<'_>, frames: Range<usize>) -> Decision {
         demands: &demands,
         frames: frames.clone(),
     };
-    let mut plans = planner.plans();
+    let plans = planner.plans();
 
     let extras = growth_with_fewer_pods(case, hpa, &plans, frames);
     for &(index, extra) in &extras {
-        demands[index] = demands[index].map(|demand| demand.plus(extra));
+        if let Some(demand) = &mut demands[index] {
+            demand.add(extra);
+        }
     }
     for plan in &plans {
         if let Some(demand) = &mut demands[plan.main] {
             allow_for_point(case, plan, demand);
         }
     }
-    let mut sizings = pod::size(case.pod, &demands, case.surroundings, case.policy);
+    let mut sizings = pod::size(case.pod, &demands, case.surroundings, policy);
     for (index, extra) in extras {
         sizings[index].reasons.push(Reason::FewerPods { extra });
     }
 
     let settings = settings_of(&sizings);
-    for plan in &mut plans {
-        // A LimitRange or a leak may have kept the limit from rising.
-        if plan.spread == Spread::Shared {
-            plan.keep_below_limit(case, settings[plan.main].limit);
-        }
-    }
     let hpa = Some(hpa_advice(case, hpa, plans, &settings));
     Decision { sizings, hpa }
 }
@@ -72,21 +71,11 @@ fn settings_of(sizings: &[Sizing]) -> Vec<Settings> {
 
 fn allow_for_point(case: &Case<'_>, plan: &Plan, demand: &mut Demand) {
     let usage = plan.main_usage_at_point(case);
-    let has_reason = |wanted: fn(&HpaReason) -> bool| plan.reasons.iter().any(wanted);
-    match plan.spread {
-        Spread::Shared => demand.scales_at = demand.scales_at.max(usage),
-        Spread::Fixed => {}
-        Spread::Unknown if has_reason(|reason| matches!(reason, HpaReason::Freed(_))) => {
-            demand.may_scale_at = usage;
-        }
-        Spread::Unknown if has_reason(|reason| matches!(reason, HpaReason::KeepsPoint(_))) => {
-            // It keeps the limit from dropping below the point, but is no ground to raise it.
-            let today = case.pod.containers[plan.main].settings.limit;
-            let most = today.map(|limit| limit.times(1.0 / case.policy.limit_factor()));
-            demand.may_scale_at = usage.min(most.or(usage));
-        }
-        Spread::Unknown => {}
+    demand.may_scale_at = demand.may_scale_at.max(usage);
+    if plan.spread == Spread::Shared {
+        demand.scales_at = demand.scales_at.max(usage);
     }
+    demand.is_losing_pods |= plan.guard.is_some() && plan.spread == Spread::Unknown;
 }
 
 /// How much more each container would have held at its peak with the planned points, by its index.
@@ -106,10 +95,7 @@ fn growth_with_fewer_pods(
     {
         return Vec::new();
     }
-    let planned = Hpa {
-        metrics: replaced(hpa, plans, |plan| Some(plan.in_bytes(plan.point?))),
-        ..hpa.clone()
-    };
+    let planned = plan::applied(hpa, plans, Plan::in_bytes);
     let recorded = past.replay_recorded(frames.clone());
     let changed = past.replay(&planned, &case.pod.settings(), frames);
     let (Some(recorded), Some(changed)) = (recorded, changed) else {
@@ -127,9 +113,11 @@ fn growth_with_fewer_pods(
 
 fn hpa_advice(case: &Case<'_>, hpa: &Hpa, plans: Vec<Plan>, settings: &[Settings]) -> HpaAdvice {
     let advised = |plan: &Plan| advised_metric(case, &hpa.metrics[plan.index], plan, settings);
+    let applied = plan::applied(hpa, &plans, advised);
     HpaAdvice {
         today: hpa.clone(),
-        metrics: replaced(hpa, &plans, advised),
+        metrics: applied.metrics,
+        min_replicas: applied.min_replicas,
         changes: plans
             .iter()
             .map(|plan| MetricAdvice {
@@ -139,18 +127,6 @@ fn hpa_advice(case: &Case<'_>, hpa: &Hpa, plans: Vec<Plan>, settings: &[Settings
             })
             .collect(),
     }
-}
-
-/// The HPA's metrics in their order, with those that have a plan changed or taken out.
-fn replaced(hpa: &Hpa, plans: &[Plan], new: impl Fn(&Plan) -> Option<Metric>) -> Vec<Metric> {
-    let mut metrics = Vec::new();
-    for (index, metric) in hpa.metrics.iter().enumerate() {
-        match plans.iter().find(|plan| plan.index == index) {
-            Some(plan) => metrics.extend(new(plan)),
-            None => metrics.push(metric.clone()),
-        }
-    }
-    metrics
 }
 
 /// It keeps the kind of target that it has.
@@ -170,7 +146,7 @@ fn advised_metric(
         (Target::AverageValue(amount) | Target::Value(amount), _) if amount.bytes() == point => {
             return Some(today.clone());
         }
-        _ => Target::AverageValue(container::round_up(point).milli()),
+        _ => Target::AverageValue(round_up(point).milli()),
     };
     Some(Metric {
         source: plan.source.clone(),

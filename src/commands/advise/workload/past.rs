@@ -7,19 +7,16 @@ use jiff::SignedDuration;
 use super::result::Outcome;
 use crate::commands::advise::sizing::spec::{PodSpec, Settings};
 use crate::hpa::controller::flags::Flags;
+use crate::hpa::freeing::CpuLoad;
 use crate::hpa::replay::model::{Extreme, Model};
 use crate::hpa::replay::settings::{self as replayed, Alternative, ContainerChange, Limit};
 use crate::hpa::replay::totals::{ContainerTotals, Totals};
 use crate::hpa::scaling_events::Story;
-use crate::hpa::scaling_events::event::Cause;
 use crate::hpa::spread;
 use crate::model::history::History;
 use crate::model::history::grid::Grid;
-use crate::model::hpa::Hpa;
+use crate::model::hpa::{Hpa, Metric, Source, Target};
 use crate::model::units::Bytes;
-
-/// A load that rises and falls has done so at least once in this time.
-const DAY_SECONDS: i64 = 86_400;
 
 /// What more pods do to a container's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +30,6 @@ pub enum Spread {
 
 pub struct Past<'a> {
     history: &'a History,
-    story: Story,
     model: Model<'a>,
     pod: &'a PodSpec,
     /// The advice's own, which may be coarser than the history's.
@@ -44,6 +40,8 @@ pub struct Past<'a> {
 pub struct Replay {
     pub outcome: Outcome,
     pub time_at_maximum: f64,
+    /// Whether fewer pods than ran had too little CPU, or may have.
+    pub is_short_of_cpu: bool,
     /// What couldn't be reclaimed, for each of the pod's containers.
     pub peaks: Vec<Bytes>,
 }
@@ -56,7 +54,6 @@ impl<'a> Past<'a> {
         Self {
             history,
             model: Model::of(history, &story),
-            story,
             pod,
             grid,
             flags: Flags {
@@ -78,18 +75,54 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// In the last day of `frames`, and because its metrics fell.
-    pub fn scaled_in_lately(&self, frames: Range<usize>) -> bool {
-        let [start, end] = [frames.start, frames.end].map(|frame| self.grid.second(frame));
-        let lately = start.max(end - DAY_SECONDS)..end;
-        self.story.events.iter().any(|event| {
-            event.to < event.from
-                && matches!(event.cause, Cause::Usage { .. })
-                && lately.contains(&event.time.as_second())
-        })
+    pub fn cpu(&self, frames: Range<usize>) -> Option<CpuLoad> {
+        CpuLoad::of(self.history, self.own_frames(frames)?)
     }
 
+    /// Each frame at which the HPA's metrics or their targets changed.
+    pub fn changes_of_metrics(&self) -> impl Iterator<Item = usize> {
+        let specs = self.history.grid.frames();
+        let specs = specs.filter_map(|frame| Some((frame, self.history.spec(frame)?)));
+        let targets = |hpa: &'a Hpa| hpa.metrics.iter().map(|each| (&each.source, each.target));
+        let pairs = specs.clone().zip(specs.skip(1));
+        pairs
+            .filter(move |((_, before), (_, after))| !targets(before).eq(targets(after)))
+            .map(|(_, (frame, _))| self.grid.nearest(self.history.grid.second(frame)))
+    }
+
+    pub fn metrics_at(&self, frame: usize) -> Vec<Metric> {
+        let spec = self.history.spec(self.own_frame(frame));
+        spec.map(|spec| spec.metrics.clone()).unwrap_or_default()
+    }
+
+    /// The working set at which `source` was on its target.
+    pub fn point_at(&self, source: &Source, frame: usize) -> Option<Bytes> {
+        let metrics = self.metrics_at(frame);
+        match metrics.iter().find(|each| each.source == *source)?.target? {
+            Target::Utilization(percent) => {
+                let request = self.history.request(source, self.own_frame(frame))?;
+                Some(Bytes((request * f64::from(percent) / 100.0) as u64))
+            }
+            Target::AverageValue(amount) | Target::Value(amount) => Some(amount.bytes()),
+        }
+    }
+
+    pub fn recorded(&self, frames: Range<usize>) -> Option<Totals> {
+        Some(self.model.recorded(self.own_frames(frames)?))
+    }
+
+    /// Memory that the history can't tell about is taken to be fixed.
     pub fn replay(&self, hpa: &Hpa, settings: &[Settings], frames: Range<usize>) -> Option<Replay> {
+        self.replay_at(Extreme::AllFixed, hpa, settings, frames)
+    }
+
+    pub fn replay_at(
+        &self,
+        extreme: Extreme,
+        hpa: &Hpa,
+        settings: &[Settings],
+        frames: Range<usize>,
+    ) -> Option<Replay> {
         let mut alternative = Alternative {
             hpa: Some(hpa.clone()),
             ..Alternative::default()
@@ -105,29 +138,49 @@ impl<'a> Past<'a> {
                 .insert(container.name.clone(), change);
         }
         let changed = replayed::Settings::changed(self.history, &alternative).ok()?;
-        self.run(&changed, frames)
+        self.run(&changed, extreme, frames)
     }
 
     /// With the settings that it had at each moment.
     pub fn replay_recorded(&self, frames: Range<usize>) -> Option<Replay> {
-        self.run(&replayed::Settings::recorded(self.history), frames)
+        self.run(
+            &replayed::Settings::recorded(self.history),
+            Extreme::AllFixed,
+            frames,
+        )
     }
 
     /// None if a metric has no history, since a replay without it would prove nothing.
-    fn run(&self, settings: &replayed::Settings, frames: Range<usize>) -> Option<Replay> {
-        let [first, last] = [frames.start, frames.end.checked_sub(1)?]
-            .map(|frame| self.history.grid.nearest(self.grid.second(frame)));
+    fn run(
+        &self,
+        settings: &replayed::Settings,
+        extreme: Extreme,
+        frames: Range<usize>,
+    ) -> Option<Replay> {
+        let own = self.own_frames(frames.clone())?;
         let replay = self
             .model
-            .replay(settings, Extreme::AllFixed, first..last + 1, &self.flags);
-        let replay = replay.ok()?;
+            .replay(settings, extreme, own, &self.flags)
+            .ok()?;
         if !replay.left_out.is_empty() || replay.totals.seconds == 0 {
             return None;
         }
-        Some(self.summarize(&replay.totals))
+        let recorded = self.history.replicas();
+        let cpu = self.cpu(frames);
+        let is_short = cpu.is_none_or(|cpu| cpu.is_short_with(&replay.replicas, &recorded));
+        Some(self.summarize(&replay.totals, is_short))
     }
 
-    fn summarize(&self, totals: &Totals) -> Replay {
+    /// The history's frame for one of the advice's.
+    fn own_frame(&self, frame: usize) -> usize {
+        self.history.grid.nearest(self.grid.second(frame))
+    }
+
+    fn own_frames(&self, frames: Range<usize>) -> Option<Range<usize>> {
+        Some(self.own_frame(frames.start)..self.own_frame(frames.end.checked_sub(1)?) + 1)
+    }
+
+    fn summarize(&self, totals: &Totals, is_short_of_cpu: bool) -> Replay {
         let seconds = totals.seconds as f64;
         let own: Vec<Option<&ContainerTotals>> = self
             .pod
@@ -148,6 +201,7 @@ impl<'a> Past<'a> {
                 times_over_limit: over.sum(),
             },
             time_at_maximum: totals.seconds_at_maximum as f64 / seconds,
+            is_short_of_cpu,
             peaks: peaks.map(Option::unwrap_or_default).collect(),
         }
     }

@@ -1,25 +1,38 @@
 //! The advice for one workload, with its proof.
 
-use crate::commands::advise::sizing::demand::{Confidence, Demand};
-use crate::commands::advise::sizing::spec::{Reason, Risk, Settings};
+use jiff::Timestamp;
+
+use super::last_change::LastChange;
+use crate::commands::advise::sizing::demand::Demand;
+use crate::commands::advise::sizing::evidence::{Confidence, Evidence};
+use crate::commands::advise::sizing::reason::{Reason, Risk};
+use crate::commands::advise::sizing::spec::Settings;
+use crate::hpa::freeing::{Guard, NotFreed};
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::hpa::{Hpa, Metric, Source, Target};
 use crate::model::series::Window;
 use crate::model::units::Bytes;
 
+/// Advice fails its back-test if a pod is above its request for more of the time than this, and than today.
+const MAX_TIME_ABOVE_REQUEST: f64 = 0.05;
+
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub confidence: Confidence,
-    /// From its first sample to its last.
-    pub observed_seconds: i64,
+    /// That of the container with the least.
+    pub evidence: Evidence,
     pub containers: Vec<ContainerAdvice>,
     pub hpa: Option<HpaAdvice>,
     /// None with too little history to split.
     pub backtest: Option<Backtest>,
-    /// The requests of all its pods together, on average while it runs.
+    pub last_change: Option<LastChange>,
+    /// What the scheduler sets aside for all its pods, on average.
     pub reserved: Bytes,
     pub advised_reserved: Bytes,
+    /// How far their limits are above their requests, on average.
+    pub unreserved: Bytes,
+    pub advised_unreserved: Bytes,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +58,7 @@ pub struct HpaAdvice {
     pub today: Hpa,
     /// The whole of `spec.metrics`.
     pub metrics: Vec<Metric>,
+    pub min_replicas: i32,
     /// One for each of today's memory metrics.
     pub changes: Vec<MetricAdvice>,
 }
@@ -65,6 +79,8 @@ pub enum HpaReason {
     IgnoresLoad,
     /// Only with its cache is a pod over the target, and each new pod fills a cache of its own.
     HeldByCache,
+    /// It is at its maximum and over its target, whatever the load does.
+    FlatUnderLoad,
     CannotTell,
     /// The controller can't compute the metric.
     LacksRequest,
@@ -73,10 +89,19 @@ pub enum HpaReason {
     TakenOut,
     /// At this point it can go down to its minimum.
     Freed(Bytes),
-    /// It is the HPA's only metric, so the HPA now has nothing that follows the load.
-    NeedsAnotherMetric,
+    Guarded(Guard),
+    NotFreed(NotFreed),
+    /// What the replay found with all of the memory taken for load.
+    SafeEitherWay,
+    UnsafeIfShared,
     /// At today's point it sits at its maximum, and at this one it doesn't.
     BetterPoint(Bytes),
+    NoBetterPoint,
+    /// Deaths began when the point was raised from this one.
+    GoesBack {
+        point: Bytes,
+        since: Timestamp,
+    },
     /// Today's point is beyond the limit.
     LoweredPoint(Bytes),
     PointBeyondLimit(Bytes),
@@ -90,6 +115,7 @@ pub struct Backtest {
     pub judged_on: Window,
     /// One for each container.
     pub tested: Vec<Settings>,
+    pub tested_hpa: Option<HpaAdvice>,
     pub today: Outcome,
     pub advised: Outcome,
     /// Whether the replicas come from the controller's replay. Otherwise they are as recorded.
@@ -139,10 +165,23 @@ impl ContainerAdvice {
     }
 
     pub fn risk(&self) -> Option<Risk> {
-        let usual = self.demand.map(|demand| demand.usual);
-        let is_above_request = usual > self.today.request && self.is_change();
+        let is_above_request = self.demand.as_ref().is_some_and(|demand| {
+            let matters = self.advised.request > self.today.request || demand.outlier.is_some();
+            matters && Some(demand.current.usual) > self.today.request
+        });
         let worst = self.reasons.iter().filter_map(Reason::risk).min();
         worst.or(is_above_request.then_some(Risk::AboveRequest))
+    }
+}
+
+impl Backtest {
+    pub fn adds_kills(&self) -> bool {
+        self.advised.times_over_limit > self.today.times_over_limit
+    }
+
+    pub fn has_failed(&self) -> bool {
+        let allowed = MAX_TIME_ABOVE_REQUEST.max(self.today.time_above_request);
+        self.adds_kills() || self.advised.time_above_request > allowed
     }
 }
 
@@ -150,12 +189,15 @@ impl HpaAdvice {
     pub fn advised(&self) -> Hpa {
         Hpa {
             metrics: self.metrics.clone(),
+            min_replicas: self.min_replicas,
             ..self.today.clone()
         }
     }
 
     pub fn is_change(&self) -> bool {
-        self.changes.iter().any(MetricAdvice::is_change)
+        self.min_replicas != self.today.min_replicas
+            || self.metrics.len() != self.today.metrics.len()
+            || self.changes.iter().any(MetricAdvice::is_change)
     }
 }
 
@@ -167,7 +209,13 @@ impl MetricAdvice {
     fn risk(&self) -> Option<Risk> {
         self.reasons.iter().find_map(|reason| match reason {
             HpaReason::LoweredPoint(_) => Some(Risk::ScalesTooLate),
-            HpaReason::Freed(_) | HpaReason::BetterPoint(_) => Some(Risk::StuckHpa),
+            HpaReason::GoesBack { .. } => Some(Risk::HarmfulChange),
+            HpaReason::NotFreed(NotFreed::LoadNeedsThePods) => None,
+            HpaReason::Guarded(_)
+            | HpaReason::NotFreed(_)
+            | HpaReason::UnsafeIfShared
+            | HpaReason::BetterPoint(_)
+            | HpaReason::NoBetterPoint => Some(Risk::StuckHpa),
             _ => None,
         })
     }
@@ -182,6 +230,7 @@ impl HpaReason {
                 | Self::Freed(_)
                 | Self::BetterPoint(_)
                 | Self::LoweredPoint(_)
+                | Self::GoesBack { .. }
                 | Self::PointBeyondLimit(_)
         )
     }

@@ -2,8 +2,8 @@
 
 use crate::commands::advise::advised::Advised;
 use crate::commands::advise::apply::kubectl::exact_change;
-use crate::commands::advise::output::tables;
 use crate::commands::advise::words::figures::{self, amount};
+use crate::commands::advise::words::proof;
 use crate::commands::advise::words::reasons::reasons;
 use crate::commands::advise::words::risks;
 use crate::commands::advise::workload::result::{Advice, ContainerAdvice};
@@ -37,8 +37,8 @@ impl Section {
             reasons: reasons(advised),
             charts: charted.filter_map(chart).collect(),
             backtest: advice.backtest.as_ref().map(|backtest| {
-                let caption = figures::backtest_caption(advice, backtest);
-                (caption, tables::backtest(backtest))
+                let caption = proof::backtest_caption(backtest);
+                (caption, proof::backtest_table(advice, backtest))
             }),
             change: exact_change(advised),
         }
