@@ -58,10 +58,10 @@ def pod_objects(namespace: str, name: str, pod: str, days: int) -> Iterator[Samp
     yield "kube_pod_owner", {"namespace": namespace, "pod": pod} | owner, constant(1, days)
 
 
-def advise(server: Any, days: int) -> tuple[Json, float, float]:
+def advise(server: Any, days: int, *flags: str) -> tuple[Json, float, float]:
     """Returns the JSON, the seconds of CPU and the peak memory in MiB."""
     window = ["--since", stamp(START), "--until", stamp(START + days * DAY)]
-    command = [memgap.binary(), "advise", "-A", "-o", "json", "--prometheus", server.url, *window]
+    command = [memgap.binary(), "advise", "-A", "-o", "json", "--prometheus", server.url, *window, *flags]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(command, stdout=output, env={"HOME": "/nonexistent"})
         status = Path(f"/proc/{process.pid}/status")
@@ -96,33 +96,52 @@ def judge(settings: dict[str, tuple[float, float]], later: dict[str, list[float]
     return requests, limits, above / sum(map(len, later.values())), days_over
 
 
-def on_traces(path: str) -> Iterator[str]:
+def trace_series(jobs: dict[str, list[float]], today: dict[str, float]) -> Iterator[Samples]:
+    for job, values in jobs.items():
+        pod = {"namespace": "traces", "pod": f"{job}-0"}
+        labels = pod | {"container": "app"}
+        samples = [(START + STEP * (index + 1), value) for index, value in enumerate(values)]
+        yield "container_memory_working_set_bytes", labels, samples
+        yield from pod_objects("traces", job, f"{job}-0", days=10)
+        for kind in ("requests", "limits"):
+            yield f"kube_pod_container_resource_{kind}", labels | {"resource": "memory"}, constant(today[job], days=10)
+        # The traces have neither starts nor kills, without which no limit is tightened.
+        yield "kube_pod_start_time", pod, constant(START + STEP, days=10)
+        yield "kube_pod_container_status_restarts_total", labels, constant(0, days=10)
+
+
+def trace_manifests(today: dict[str, float]) -> Json:
+    def stateful_set(job: str) -> Json:
+        amounts = {"memory": str(round(today[job]))}
+        container = {"name": "app", "resources": {"requests": amounts, "limits": amounts}}
+        spec = {"template": {"spec": {"containers": [container]}}}
+        return {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": job}, "spec": spec}
+
+    return {"apiVersion": "v1", "kind": "List", "items": [stateful_set(job) for job in today]}
+
+
+def on_traces(path: str, times_the_peak: int) -> Iterator[str]:
     """Seven days in and the next three out, beside KRR's rule: request = limit = 1.15 times the peak."""
     jobs = read_traces(path)
     week = 7 * STEPS_IN_A_DAY
-
-    def all_series() -> Iterator[Samples]:
-        for job, values in jobs.items():
-            labels = {"namespace": "traces", "pod": f"{job}-0", "container": "app"}
-            samples = [(START + STEP * (index + 1), value) for index, value in enumerate(values)]
-            yield "container_memory_working_set_bytes", labels, samples
-            yield from pod_objects("traces", job, f"{job}-0", days=10)
-            # Generous settings, so that a job that gets no advice counts against it.
-            for kind in ("requests", "limits"):
-                generous = constant(2 * max(values[:week]), days=10)
-                yield f"kube_pod_container_resource_{kind}", labels | {"resource": "memory"}, generous
-
-    with serving(all_series()) as server:
-        report, _, _ = advise(server, days=7)
-    containers = {each["workload"]: each["containers"][0] for each in report["workloads"]}
-    ours = {job: (each["advisedRequestBytes"], each["advisedLimitBytes"]) for job, each in containers.items()}
-    krr = {job: (max(1.15 * max(values[:week]), 100 * MIB),) * 2 for job, values in jobs.items()}
+    # Generous settings, so that a job that gets no advice counts against it.
+    today = {job: times_the_peak * max(values[:week]) for job, values in jobs.items()}
     later = {job: values[week:] for job, values in jobs.items()}
-    (requests, limits, above, over), theirs = judge(ours, later), judge(krr, later)
-    leaks = sum(each["leakBytesPerDay"] is not None for each in containers.values())
-    yield f"{len(ours)} jobs, {leaks} called a leak"
-    yield f"requests {requests / theirs[0]:.3f} of KRR's, exceeded {above:.2%} of the time (KRR {theirs[2]:.2%})"
-    yield f"limits {limits / theirs[1]:.3f} of KRR's, {over} job-days over them (KRR {theirs[3]})"
+    theirs = judge({job: (max(1.15 * max(values[:week]), 100 * MIB),) * 2 for job, values in jobs.items()}, later)
+    yield f"{len(jobs)} jobs at {times_the_peak} times their peak. KRR: {theirs[2]:.2%} above, {theirs[3]} job-days over"
+    with serving(trace_series(jobs, today)) as server, tempfile.NamedTemporaryFile("w") as manifests:
+        json.dump(trace_manifests(today), manifests)
+        manifests.flush()
+        for rule in ("raise", "tighten"):
+            report, _, _ = advise(server, 7, "--limits", rule, "-f", manifests.name)
+            containers = {each["workload"]: each["containers"][0] for each in report["workloads"]}
+            ours = {job: (each["advisedRequestBytes"], each["advisedLimitBytes"]) for job, each in containers.items()}
+            requests, limits, above, over = judge(ours, later)
+            leaks = sum(each["leakBytesPerDay"] is not None for each in containers.values())
+            yield (
+                f"--limits {rule}: requests {requests / theirs[0]:.3f} of KRR's, exceeded {above:.2%} of the time; "
+                f"limits {limits / theirs[1]:.3f} of KRR's, {over} job-days over them; {leaks} called a leak"
+            )
 
 
 def cluster(workloads: int, namespaces: int, pods: int, days: int) -> Iterator[Samples]:
@@ -184,7 +203,8 @@ def at_scale(workloads: int, namespaces: int, pods: int, days: int) -> str:
 def measure() -> Iterator[str]:
     """MEMGAP_TRACES is the path of the traces, which are not in the repository."""
     if "MEMGAP_TRACES" in os.environ:
-        yield from on_traces(os.environ["MEMGAP_TRACES"])
+        for times_the_peak in (2, 4):
+            yield from on_traces(os.environ["MEMGAP_TRACES"], times_the_peak)
     else:
         yield "traces: skipped, since MEMGAP_TRACES is not set"
     yield at_scale(workloads=1000, namespaces=10, pods=3, days=14)
