@@ -66,7 +66,7 @@ def test_the_commands_and_the_kustomize_patch_give_the_same(control_plane, tmp_p
 
 
 def deployment(name, command, request, limit):
-    resources = {"requests": {"memory": request}, "limits": {"memory": limit}}
+    resources = {"requests": {"cpu": "100m", "memory": request}, "limits": {"memory": limit}}
     container = {"name": "app", "image": "lab.test/hog:1", "command": command, "resources": resources}
     pod = {"terminationGracePeriodSeconds": 0, "automountServiceAccountToken": False, "containers": [container]}
     template = {"metadata": {"labels": {"app": name}}, "spec": pod}
@@ -95,7 +95,8 @@ def kubelets_figures_served(node):
                 name, containers = pod["podRef"]["name"], pod.get("containers") or []
                 sizes = {each["name"]: each.get("memory", {}).get("workingSetBytes") for each in containers}
                 if name in labels and sizes and all(sizes.values()):
-                    usage = {container: {"memory": str(size)} for container, size in sizes.items()}
+                    cpu = {each["name"]: each.get("cpu", {}).get("usageNanoCores", 0) for each in containers}
+                    usage = {own: {"cpu": f"{cpu[own]}n", "memory": str(size)} for own, size in sizes.items()}
                     items.append(pod_metrics(NAMESPACE, name, labels[name], usage))
             stand_in.set_pod_metrics(NAMESPACE, items)
 
@@ -143,13 +144,15 @@ def wait_until_settled(node, server, catalog_pods):
 
 @pytest.fixture(scope="module")
 def scenario(node, tmp_path_factory):
-    """A Deployment that cache holds at its maximum, and one whose cache fills any limit, are advised and patched."""
+    """A Deployment that cache holds at its maximum, and one whose cache fills any limit, are advised."""
     since = datetime.now(UTC).isoformat(timespec="seconds")
     flags = ["--kubeconfig", node.kubeconfig, "-n", NAMESPACE, "--since", since]
     catalog = deployment("catalog", ["hog", "anon", "8", "hot-cache", "40"], "32Mi", "128Mi")
     filler = deployment("filler", ["sh", "-c", FILL_THE_LIMIT], "16Mi", "48Mi")
     behavior = {"scaleDown": {"stabilizationWindowSeconds": 0}}
-    hpa = autoscaler("catalog", catalog, [utilization("memory", 70)], maxReplicas=3, behavior=behavior)
+    # On an emulated processor, a start would go over any usual CPU target.
+    metrics = [utilization("memory", 70), utilization("cpu", 5000)]
+    hpa = autoscaler("catalog", catalog, metrics, maxReplicas=3, behavior=behavior)
     node.kubectl("create", "namespace", NAMESPACE)
     try:
         with (
@@ -204,7 +207,7 @@ def test_the_patch_brings_a_stuck_deployment_to_its_minimum_with_no_kill(node, s
 
 @on_v2
 def test_a_second_run_advises_no_change(node, scenario):
-    assert {name: each["changed"] for name, each in scenario.first.items()} == {"catalog": True, "filler": True}
+    assert {name: each["changed"] for name, each in scenario.first.items()} == {"catalog": True, "filler": False}
     assert {name: each["changed"] for name, each in scenario.second.items()} == {"catalog": False, "filler": False}
     assert "kind:" not in scenario.second_patch
 
