@@ -136,6 +136,11 @@ pub fn timestamp(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap_or(nearest)
 }
 
+/// For a value in Unix seconds. It stays within the times that can be written, so that no sum overflows.
+pub fn seconds_to_millis(seconds: f64) -> i64 {
+    timestamp((seconds * 1000.0) as i64).as_millisecond()
+}
+
 pub fn millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }

@@ -68,6 +68,7 @@ pub const USAGE: Fact = pod(Gauge, &["container_memory_usage_bytes"]);
 pub const SWAP: Fact = pod(Gauge, &["container_memory_swap"]);
 pub const CPU: Fact = pod(Rate, &["container_cpu_usage_seconds_total"]);
 pub const RUN_STARTED: Fact = pod(Peak, &["container_start_time_seconds"]);
+pub const HIGH_WATER_MARK: Fact = pod(Peak, &["container_memory_max_usage_bytes", "memgap_container_peak_bytes"]);
 pub const OWN_WORKING_SET: Fact = pod(Gauge, &["memgap_container_kubelet_wss_bytes"]);
 pub const OWN_WORKING_SET_SPIKE: Fact = pod(Peak, &["memgap_container_kubelet_wss_recent_max_bytes"]);
 pub const OWN_UNRECLAIMABLE: Fact = pod(Peak, &["memgap_container_unreclaimable_bytes"]);

@@ -1,6 +1,6 @@
 //! A pod and its containers, as the series that were read of them tell it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{self, Fact};
 use super::table::Row;
@@ -8,7 +8,7 @@ use crate::model::declared::{Declared, DeclaredContainer};
 use crate::model::pod::Role;
 use crate::model::quantity::Quantity;
 use crate::model::resources::{Amounts, Requirements};
-use crate::model::series::Series;
+use crate::model::series::{Series, seconds_to_millis};
 use crate::model::units::Milli;
 
 #[derive(Clone, Copy)]
@@ -25,6 +25,14 @@ pub struct Memory {
     pub cache: Option<f64>,
     /// Only memgap's series have it.
     pub measured_unreclaimable: Option<f64>,
+}
+
+/// A container's memory request and limit, as one scrape showed them.
+#[derive(Clone, Copy, Default)]
+pub struct Setting {
+    pub millis: i64,
+    pub request: Option<f64>,
+    pub limit: Option<f64>,
 }
 
 /// The series that list a pod's containers.
@@ -47,6 +55,18 @@ pub fn containers(pod: &Row) -> impl Iterator<Item = ContainerPast<'_>> {
     let all = listing.into_iter().flat_map(|fact| pod.of(fact));
     let names: BTreeSet<&str> = all.map(|series| series.label("container")).collect();
     names.into_iter().map(|name| ContainerPast { name, pod })
+}
+
+/// When each pod of this name started, in Unix milliseconds.
+pub fn starts(pod: &Row) -> BTreeSet<i64> {
+    times(pod.of(facts::POD_STARTED))
+}
+
+fn times<'a>(all: impl IntoIterator<Item = &'a Series>) -> BTreeSet<i64> {
+    let samples = all.into_iter().flat_map(|series| &series.samples);
+    samples
+        .map(|sample| seconds_to_millis(sample.value))
+        .collect()
 }
 
 /// In place of a manifest.
@@ -73,21 +93,43 @@ impl<'a> ContainerPast<'a> {
         self.pod.value(fact, &[("container", self.name)])
     }
 
+    /// When each of its runs began, in Unix milliseconds.
+    pub fn starts(self) -> BTreeSet<i64> {
+        times(self.series(facts::RUN_STARTED))
+    }
+
+    /// Oldest first. A scrape that has neither figure is left out, since it may be a gap.
+    pub fn settings(self) -> Vec<Setting> {
+        let mut by_time: BTreeMap<i64, Setting> = BTreeMap::new();
+        for fact in [facts::REQUEST, facts::LIMIT] {
+            let mut all = self.series(fact);
+            // A pod wins over the one whose name it took.
+            all.sort_by_key(|series| series.samples.last().map(|sample| sample.millis));
+            for sample in all.into_iter().flat_map(|series| &series.samples) {
+                let setting = by_time.entry(sample.millis).or_default();
+                setting.millis = sample.millis;
+                match fact {
+                    facts::REQUEST => setting.request = Some(sample.value),
+                    _ => setting.limit = Some(sample.value),
+                }
+            }
+        }
+        by_time.into_values().collect()
+    }
+
     /// As the series last showed them.
     pub fn resources(self) -> Requirements {
-        let amount = |fact| {
-            Some(Quantity::decimal(Milli(
-                (self.value(fact)? * 1000.0).round() as i128,
-            )))
-        };
+        let last = self.settings().pop().unwrap_or_default();
+        let quantity =
+            |value: Option<f64>| Some(Quantity::decimal(Milli((value? * 1000.0).round() as i128)));
         Requirements {
             requests: Amounts {
-                cpu: amount(facts::CPU_REQUEST),
-                memory: amount(facts::REQUEST).or(amount(facts::OWN_REQUEST)),
+                cpu: quantity(self.value(facts::CPU_REQUEST)),
+                memory: quantity(last.request.or(self.value(facts::OWN_REQUEST))),
             },
             limits: Amounts {
-                cpu: amount(facts::CPU_LIMIT),
-                memory: amount(facts::OWN_LIMIT).or(amount(facts::LIMIT)),
+                cpu: quantity(self.value(facts::CPU_LIMIT)),
+                memory: quantity(self.value(facts::OWN_LIMIT).or(last.limit)),
             },
         }
     }

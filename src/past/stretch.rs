@@ -5,50 +5,66 @@ use std::time::Duration;
 
 use super::facts::{self, Fact, Nature};
 use super::pod::{ContainerPast, Memory};
-use super::reader::{DAY, HOUR, Plan, Reader};
-use super::table::Table;
+use super::reader::{DAY, HOUR, Names, Plan, Reader};
+use super::scrapes::Scrapes;
+use super::table::{Table, last_value};
 use crate::memory::thresholds::REREAD_PAGES_PER_SECOND;
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::series::Window;
 use crate::sources::prometheus::{Function, PrometheusError, Sampling};
 
-const FACTS: [Fact; 10] = [
+const EACH_STEP: [Fact; 5] = [
     facts::PEAK_WORKING_SET,
     facts::RSS,
     facts::CACHE,
     facts::PEAK_UNRECLAIMABLE,
     facts::OWN_REFAULTS,
+];
+/// At every sixth step, or each hour if that is sooner.
+const NOW_AND_THEN: [Fact; 5] = [
     facts::REQUEST,
     facts::LIMIT,
+    facts::POD_STARTED,
+    facts::RUN_STARTED,
+    facts::HIGH_WATER_MARK,
+];
+/// Of the working set, that is how many samples it has.
+const ONCE: [Fact; 4] = [
     facts::CPU_REQUEST,
     facts::CPU_LIMIT,
     facts::INIT_INFO,
+    facts::WORKING_SET,
 ];
 
 pub struct Stretch {
     pub table: Table,
+    pub frames: Range<usize>,
     /// Each frame stands for the step that ends at it.
     grid: Grid,
-    frames: Range<usize>,
+    scrapes: Scrapes,
 }
 
 /// One container during one step.
 #[derive(Clone, Copy)]
-pub struct Peaks {
+pub struct Step {
+    pub frame: usize,
     pub memory: Memory,
     /// Whether it kept reading back cache that had been reclaimed.
     pub rereads_cache: bool,
+    /// The kernel's own, up to an hour ahead.
+    pub high_water_mark: Option<f64>,
+    /// How many scrapes caught it, and how long it ran. Both are means over its steps in the stretch.
+    pub samples: f64,
+    pub seconds: f64,
 }
 
 impl Stretch {
     /// The frames of each, oldest first. The last one is a whole day.
     pub fn all_of(grid: Grid) -> impl Iterator<Item = Range<usize>> {
         let day = grid.frames_in(DAY.as_secs() as i64).max(1);
-        let ends = (1..=grid.len()).rev().step_by(day).collect::<Vec<_>>();
-        ends.into_iter()
-            .rev()
-            .map(move |end| end.saturating_sub(day)..end)
+        let ends = Vec::from_iter((1..=grid.len()).rev().step_by(day)).into_iter();
+        ends.rev().map(move |end| end.saturating_sub(day)..end)
     }
 
     pub async fn read(
@@ -61,65 +77,53 @@ impl Stretch {
             start: grid.time(frames.start),
             end: grid.time(frames.end - 1),
         };
-        // One series of what two jobs, or a container and the one before it, both report.
-        let by_container = |sampling| Plan {
-            by: Some(&["container"]),
-            ..Plan::new(sampling, steps)
-        };
-        let plan = |fact: Fact| match fact.nature {
-            Nature::Setting => {
-                let hours = steps.reaching_back(step).step_ends(HOUR);
-                Plan::new(Sampling::each(HOUR, Function::Last), hours)
-            }
-            // A rate needs two samples, and a step may hold one.
-            Nature::Rate => Plan {
-                above: Some(REREAD_PAGES_PER_SECOND.into()),
-                ..by_container(Sampling::Steps {
-                    function: Function::Rate,
-                    step,
-                    range: step * 3,
-                })
-            },
-            _ => by_container(Sampling::each(step, Function::Max)),
-        };
-        let table = reader.table(&FACTS, plan).await?;
+        let all = [&EACH_STEP[..], &NOW_AND_THEN, &ONCE].concat();
+        let table = reader.table(&all, |fact| plan(fact, steps, step)).await?;
+        let scrapes = scrapes(reader, &table, steps.reaching_back(step)).await?;
         Ok(Self {
             table,
-            grid,
             frames,
+            grid,
+            scrapes,
         })
     }
 
-    /// For each frame in which the container had usage.
-    pub fn peaks(
-        &self,
-        container: ContainerPast<'_>,
-    ) -> impl Iterator<Item = (usize, Peaks)> + use<> {
-        let track = |fact| self.track(container, fact);
-        let working_set = track(facts::PEAK_WORKING_SET);
-        let [rss, cache, measured, refaults] = [
-            facts::RSS,
-            facts::CACHE,
-            facts::PEAK_UNRECLAIMABLE,
-            facts::OWN_REFAULTS,
-        ]
-        .map(track);
-        working_set.frames().filter_map(move |frame| {
-            let memory = Memory {
-                working_set: working_set.get(frame)?,
+    /// Those in which the container had usage.
+    pub fn steps(&self, container: ContainerPast<'_>) -> Vec<Step> {
+        let [working_set, rss, cache, measured, refaults] =
+            EACH_STEP.map(|fact| self.track(container, fact));
+        let marks = self.track(container, facts::HIGH_WATER_MARK);
+        let count = working_set.iter().count();
+        // There is a series for each run.
+        let runs = container.series(facts::WORKING_SET).into_iter();
+        let samples = runs.filter_map(last_value).reduce(|a, b| a + b);
+        let seconds = self.seconds_run(samples, count);
+        let step = |(frame, working_set)| Step {
+            frame,
+            memory: Memory {
+                working_set,
                 rss: rss.get(frame),
                 cache: cache.get(frame),
                 measured_unreclaimable: measured.get(frame),
-            };
-            let rereads_cache = refaults.get(frame).is_some();
-            Some((
-                frame,
-                Peaks {
-                    memory,
-                    rereads_cache,
-                },
-            ))
-        })
+            },
+            rereads_cache: refaults.get(frame).is_some(),
+            high_water_mark: (frame..marks.frames().end).find_map(|later| marks.get(later)),
+            samples: samples.map_or(1.0, |samples| samples / count as f64),
+            seconds: seconds / count as f64,
+        };
+        working_set.iter().map(step).collect()
+    }
+
+    /// The first step and the last may hold only a moment of it, which counts for a short job.
+    fn seconds_run(&self, samples: Option<f64>, steps: usize) -> f64 {
+        let [least, most] =
+            [steps.saturating_sub(2), steps].map(|steps| self.grid.seconds_in(steps) as f64);
+        match samples {
+            Some(samples) if steps < self.frames.len().max(3) => {
+                (samples * self.scrapes.interval_millis as f64 / 1000.0).clamp(least, most)
+            }
+            _ => most,
+        }
     }
 
     fn track(&self, container: ContainerPast<'_>, fact: Fact) -> Track {
@@ -136,4 +140,63 @@ impl Stretch {
         }
         track
     }
+}
+
+fn plan(fact: Fact, steps: Window, step: Duration) -> Plan {
+    let whole = steps.reaching_back(step);
+    let (every, window) = if ONCE.contains(&fact) {
+        (whole.length(), Window::instant(steps.end))
+    } else if NOW_AND_THEN.contains(&fact) {
+        let every = (step * 6).min(HOUR).max(step);
+        // With what was in force as the stretch began.
+        (every, whole.reaching_back(every).step_ends(every))
+    } else {
+        (step, steps)
+    };
+    // One series of what two jobs, or a container and the one before it, both report.
+    let highest = |labels, sampling| Plan {
+        by: Some(labels),
+        ..Plan::new(sampling, window)
+    };
+    match fact.nature {
+        _ if fact == facts::WORKING_SET => {
+            highest(&["container", "id"], Sampling::each(every, Function::Count))
+        }
+        Nature::Setting => Plan::new(Sampling::each(every, Function::Last), window),
+        Nature::Rate => {
+            // A rate needs two samples, and a step may hold one.
+            let (function, range) = (Function::Rate, step * 3);
+            Plan {
+                above: Some(REREAD_PAGES_PER_SECOND.into()),
+                ..highest(
+                    &["container"],
+                    Sampling::Steps {
+                        function,
+                        step,
+                        range,
+                    },
+                )
+            }
+        }
+        _ => highest(&["container"], Sampling::each(every, Function::Max)),
+    }
+}
+
+/// By the raw samples of the pod that has the most.
+async fn scrapes(
+    reader: Reader<'_>,
+    table: &Table,
+    window: Window,
+) -> Result<Scrapes, PrometheusError> {
+    let counts = table.rows().flat_map(|(_, row)| row.of(facts::WORKING_SET));
+    let Some(most) = counts.max_by_key(|series| last_value(series).map(|count| count as u64))
+    else {
+        return Ok(Scrapes::of([]));
+    };
+    let pod = [most.label("pod")];
+    let raw = Plan::new(Sampling::Raw, window);
+    let all = reader
+        .only(Names::OneOf(&pod))
+        .read(facts::WORKING_SET, raw);
+    Ok(Scrapes::of(&all.await?))
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::end::{Cause, End};
 use super::evidence::{Evidence, Line, NEARBY_MILLIS, Spell};
 use crate::memory::oom::incident::Scope;
-use crate::model::series::{Window, timestamp};
+use crate::model::series::{Window, seconds_to_millis};
 use crate::past::facts::{self, Fact};
 use crate::past::table::bytes;
 
@@ -133,7 +133,7 @@ impl Subject<'_> {
         let mut seen = BTreeSet::new();
         let spells = self.lines(fact).flat_map(|line| &line.spells);
         let sighting = |spell: &Spell| {
-            let millis = to_millis(spell.value);
+            let millis = seconds_to_millis(spell.value);
             let is_new = seen.insert(millis);
             is_new.then(|| Sighting::between(millis, millis, cause(spell.from)))
         };
@@ -247,7 +247,7 @@ impl Subject<'_> {
     }
 
     fn started(self, millis: i64) -> Option<i64> {
-        Some(to_millis(
+        Some(seconds_to_millis(
             self.evidence.at(facts::POD_STARTED, "", millis)?.1,
         ))
     }
@@ -309,9 +309,4 @@ fn exit(reason: &str, code: Option<i32>) -> Cause {
 /// A counter that fell has started again, and no more is known.
 fn rise(before: f64, after: f64) -> usize {
     (after - before).clamp(0.0, MAX_RISE) as usize
-}
-
-/// Within the times that can be written, so that no sum overflows.
-fn to_millis(seconds: f64) -> i64 {
-    timestamp((seconds * 1000.0) as i64).as_millisecond()
 }

@@ -1,4 +1,4 @@
-//! Requests and limits. The expected figures are the manual's rules: 1.033 and 1.11 times, rounded up.
+//! Requests and limits. The expected figures follow from the manual's rules, rounded up.
 
 use serde_json::json;
 
@@ -17,12 +17,13 @@ fn spike_at(hour: f64, usual: f64, peak: f64) -> impl Fn(f64) -> f64 {
 
 #[test]
 #[ignore = "needs Prometheus"]
-fn the_request_follows_the_usual_and_the_limit_the_peak() {
+fn the_request_follows_the_usual_and_the_peak_and_a_limit_only_rises() {
     let mut samples = Samples::default();
     samples
         .app("starts")
         .rss(spike_at(0.0, 400.0, 900.0))
-        .set(2048, 4096);
+        .set(2048, 4096)
+        .with("kube_pod_container_status_restarts_total", "", |_| 0.0);
     samples.app("tight").rss(|_| 500.0).set(256, 512);
     samples.app("close").rss(|_| 400.0).set(448, 480);
     let spiky = samples.app("spiky").rss(|_| 400.0).set(2048, 4096);
@@ -48,9 +49,9 @@ fn the_request_follows_the_usual_and_the_limit_the_peak() {
     let store = samples.serve();
 
     let report = advise(&store, "-o json", &[]).json();
-    assert_eq!(advised(&report, "starts"), (416, 1024));
-    assert_eq!(advised(&report, "spiky"), (416, 1024));
-    assert_eq!(advised(&report, "tight"), (544, 576));
+    assert_eq!(advised(&report, "starts"), (608, 4096));
+    assert_eq!(advised(&report, "spiky"), (608, 4096));
+    assert_eq!(advised(&report, "tight"), (544, 608));
     assert_eq!(advised(&report, "close"), (448, 480));
     assert_eq!(
         workload(&report, "close")["backtest"]["today"]["meanReplicas"],
@@ -62,16 +63,23 @@ fn the_request_follows_the_usual_and_the_limit_the_peak() {
         .collect();
     assert_eq!((order[0], order[3]), ("tight", "close"));
     assert_eq!(workload(&report, "starts")["confidence"], "high");
+    assert_eq!(
+        advised(
+            &advise(&store, "--limits keep -o json", &[]).json(),
+            "tight"
+        ),
+        (512, 512)
+    );
 
-    let roomy = advise(&store, "sts/starts --headroom 50 -o json", &[]).json();
-    assert_eq!(advised(&roomy, "starts"), (464, 1408));
+    let roomy = advise(&store, "sts/tight --headroom 50 -o json", &[]).json();
+    assert_eq!(advised(&roomy, "tight"), (576, 768));
     let short = advise(
         &store,
         "starts --since 20h --until 2026-01-09T00:00:00Z -o json",
         &[],
     )
     .json();
-    assert_eq!(advised(&short, "starts"), (416, 4096));
+    assert_eq!(advised(&short, "starts"), (2048, 4096));
     assert_eq!(workload(&short, "starts")["confidence"], "low");
     advise(&store, "deploy/starts", &[]).fails_with(&["no workload deploy/starts", "close"]);
 }
@@ -86,7 +94,7 @@ fn a_request_that_is_a_little_short_is_not_worth_a_rollout() {
 
     let report = advise(&samples.serve(), "-o json", &[]).json();
     assert_eq!(advised(&report, "wanders"), (34, 64));
-    assert_reason(&report, "wanders", "short by too little");
+    assert_reason(&report, "wanders", "isn't worth a rollout");
     assert_eq!(advised(&report, "large"), (544, 608));
     assert_eq!(advised(&report, "tiny"), (16, 32));
 }
@@ -95,18 +103,17 @@ fn a_request_that_is_a_little_short_is_not_worth_a_rollout() {
 #[ignore = "needs Prometheus"]
 fn the_back_test_is_sized_without_the_part_that_judges_it() {
     let mut samples = Samples::default();
-    samples
-        .app("late")
-        .rss(spike_at(180.0, 400.0, 900.0))
-        .set(2048, 4096);
+    let doubles = |hour| if hour < 170.0 { 400.0 } else { 900.0 };
+    samples.app("late").rss(doubles).set(2048, 4096);
     let report = advise(&samples.serve(), "-o json", &[]).json();
     let backtest = &workload(&report, "late")["backtest"];
-    assert_eq!(advised(&report, "late").1, 1024);
-    assert_eq!(backtest["tested"][0]["limitBytes"], 448 * MIB);
-    assert_eq!(backtest["today"]["timesOverLimit"], 0);
-    assert_eq!(backtest["advised"]["timesOverLimit"], 1);
-    assert_eq!(backtest["today"]["reservedBytes"], 2048 * MIB);
-    assert_eq!(backtest["advised"]["reservedBytes"], 416 * MIB);
+    assert_eq!(advised(&report, "late").0, 960);
+    assert_eq!(backtest["tested"][0]["requestBytes"], 416 * MIB);
+    assert_eq!(backtest["today"]["aboveRequestRatio"], 0.0);
+    assert!(backtest["advised"]["aboveRequestRatio"].as_f64().unwrap() > 0.3);
+    assert_eq!(backtest["passed"], false);
+    assert_eq!(workload(&report, "late")["confidence"], "low");
+    assert_reason(&report, "late", "The back-test failed");
 }
 
 #[test]
@@ -148,13 +155,13 @@ fn cache_counts_where_it_levels_off_and_never_raises_a_limit() {
     }
     let report = advise(&samples.serve(), "-o json", &[]).json();
 
-    assert_eq!(advised(&report, "levels"), (416, 448));
-    assert_eq!(advised(&report, "fills"), (512, 512));
-    assert_eq!(advised(&report, "churns").1, 1024);
-    assert_eq!(advised(&report, "logs").1, 136);
+    assert_eq!(advised(&report, "levels"), (416, 2048));
+    assert_eq!(advised(&report, "fills"), (128, 512));
+    assert_eq!(advised(&report, "churns"), (128, 1024));
+    assert_eq!(advised(&report, "logs"), (128, 1024));
     assert_reason(&report, "fills", "cAdvisor counts shared memory");
-    assert_eq!(advised(&report, "shared").1, 576);
-    assert_eq!(advised(&report, "rereads").1, 672);
+    assert_eq!(advised(&report, "shared").1, 608);
+    assert_eq!(advised(&report, "rereads").1, 704);
     assert_eq!(advised(&report, "rereads-with-room").1, 704);
 }
 
@@ -183,7 +190,7 @@ fn a_kill_raises_the_limit_once_and_a_leak_never() {
     let report = advise(&store, "-o json", &[]).json();
     assert_eq!(advised(&report, "killed"), (320, 640));
     assert_reason(&report, "killed", "OOM killed 2 times, at a limit of 512Mi");
-    assert_eq!(advised(&report, "long-ago"), (320, 336));
+    assert_eq!(advised(&report, "long-ago"), (320, 512));
     assert_eq!(advised(&report, "leaks"), (256, 512));
     let rate = workload(&report, "leaks")["containers"][0]["leakBytesPerDay"]
         .as_u64()
@@ -204,7 +211,7 @@ fn the_runs_of_a_cron_job_count_together() {
     let mut samples = Samples::default();
     for day in 0..8 {
         let (job, pod) = (format!("report-{day}"), format!("report-{day}-x"));
-        let minutes = day * 1440 + 60..day * 1440 + 90;
+        let minutes = day * 1440 + 60..day * 1440 + 150;
         samples.owned(
             "job",
             &format!("job_name={job:?}"),
@@ -225,10 +232,13 @@ fn the_runs_of_a_cron_job_count_together() {
 
     let report = advise(&store, "-o json", &[]).json();
     assert_eq!(report["workloads"].as_array().unwrap().len(), 2);
-    assert_eq!(advised(&report, "report").1, 1024);
+    assert_eq!(advised(&report, "report"), (960, 2048));
     let patch = patch_objects(&advise(&store, "report -o patch", &[]));
     let pod = &patch[0]["spec"]["jobTemplate"]["spec"]["template"]["spec"];
-    assert_eq!(pod["containers"][0]["resources"]["limits"]["memory"], "1Gi");
+    assert_eq!(
+        pod["containers"][0]["resources"]["requests"]["memory"],
+        "960Mi"
+    );
 }
 
 #[test]
@@ -268,7 +278,7 @@ fn heaps_bound_the_limit() {
     }
     let report = advise(&samples.serve(), "-o json", &objects).json();
     let limits = ["idle-heap", "large-heap", "share", "go"].map(|name| advised(&report, name).1);
-    assert_eq!(limits, [1280, 1280, 4096, 1024]);
+    assert_eq!(limits, [4096, 1280, 4096, 4096]);
     assert_eq!(workload(&report, "large-heap")["risk"], "heap_too_large");
 }
 
@@ -315,10 +325,11 @@ fn advice_keeps_to_the_clusters_own_rules() {
 
     let report = api.run(&format!("{command} -o json")).json();
     assert_eq!(report["workloads"].as_array().unwrap().len(), 5);
-    assert_eq!(advised(&report, "guaranteed"), (1024, 1024));
+    assert_eq!(advised(&report, "guaranteed"), (2048, 2048));
+    assert_reason(&report, "guaranteed", "--allow-burstable it would be 608Mi");
     assert_eq!(advised(&report, "owned"), (2048, 2048));
     assert_reason(&report, "owned", "VerticalPodAutoscaler its-vpa");
-    assert_eq!(advised(&report, "small"), (64, 64));
+    assert_eq!(advised(&report, "small"), (64, 2048));
     assert_eq!(advised(&report, "large"), (2500, 3072));
     assert_reason(&report, "large", "the LimitRange sizes");
     assert_reason(&report, "large", "the largest node");
@@ -326,7 +337,7 @@ fn advice_keeps_to_the_clusters_own_rules() {
     let burstable = api
         .run(&format!("{command} guaranteed --allow-burstable -o json"))
         .json();
-    assert_eq!(advised(&burstable, "guaranteed"), (416, 1024));
+    assert_eq!(advised(&burstable, "guaranteed"), (608, 2048));
     let patch = patch_objects(&api.run(&format!("{command} meshed -o patch")));
     assert_eq!(
         patch[0]["spec"]["template"]["spec"]["containers"]

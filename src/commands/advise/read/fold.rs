@@ -1,28 +1,35 @@
 //! Folds pods' pasts into their workloads, a stretch at a time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::commands::advise::sizing::leak::Life;
-use crate::commands::advise::sizing::observed::{Kill, Observed, Reading};
+use super::runs::Runs;
+use super::wanted::Member;
+use crate::commands::advise::sizing::observed::Observed;
+use crate::commands::advise::sizing::spec::Settings;
 use crate::model::declared::Declared;
 use crate::model::history::grid::Grid;
-use crate::past::ends::{Cause, End, Ends};
-use crate::past::pod;
-use crate::past::stretch::{Peaks, Stretch};
-use crate::past::table::bytes;
-
-/// A container that is unseen for this many steps has ended, even if one of its name comes back.
-const MAX_GAP_STEPS: usize = 6;
+use crate::model::units::Bytes;
+use crate::past::coverage::Coverage;
+use crate::past::ends::{End, Ends};
+use crate::past::facts;
+use crate::past::owners::OwnedPod;
+use crate::past::pod::{self, ContainerPast};
+use crate::past::stretch::Stretch;
+use crate::past::table::Row;
 
 pub struct Fold<'a> {
     grid: Grid,
-    ends: &'a Ends,
-    /// Each pod's workload, as an index of `workloads`.
-    workload_of: HashMap<&'a str, usize>,
-    workloads: Vec<Folded>,
+    /// By pod.
+    ends: HashMap<&'a str, &'a [End]>,
+    /// Whether the store has had any pod's request.
+    knows_limits: bool,
+    workloads: Vec<Folding<'a>>,
+    /// Each pod with its workload, as an index of `workloads`.
+    pods: HashMap<&'a str, (&'a OwnedPod, usize)>,
     /// By pod and container.
-    runs: BTreeMap<(&'a str, String), Run>,
+    runs: BTreeMap<(&'a str, String), Runs>,
 }
 
 /// One workload.
@@ -40,84 +47,214 @@ pub struct SeenPod {
     pub declared: Declared,
 }
 
-/// What is remembered of one container of one pod from step to step.
-#[derive(Default)]
-struct Run {
-    seen: Option<Range<usize>>,
-    life: Option<Life>,
-    /// The frames of the ends to come and whether each is a kill, the next one last.
-    ends: Vec<(usize, bool)>,
+struct Folding<'a> {
+    member: &'a Member<'a>,
+    folded: Folded,
+    /// The frame after each release's last. Where pods have no revision each is its own, by its name and its start.
+    release_ends: BTreeMap<(&'a str, i64), usize>,
+    /// By container and frame of this stretch: when the newest pod started, and its settings.
+    settings: BTreeMap<String, BTreeMap<usize, (i64, Settings)>>,
 }
 
 impl<'a> Fold<'a> {
-    /// Each item of `workloads` gives the names of one workload's pods.
-    pub fn new<P: Iterator<Item = &'a str>>(
-        grid: Grid,
-        ends: &'a Ends,
-        workloads: impl Iterator<Item = P>,
-    ) -> Self {
-        let mut fold = Self {
-            grid,
-            ends,
-            workload_of: HashMap::new(),
-            workloads: Vec::new(),
-            runs: BTreeMap::new(),
-        };
-        for (index, pods) in workloads.enumerate() {
-            fold.workload_of.extend(pods.map(|pod| (pod, index)));
-            fold.workloads.push(Folded::default());
+    pub fn new(grid: Grid, ends: &'a Ends, members: &'a [Member<'a>]) -> Self {
+        let mut pods = HashMap::new();
+        for (index, member) in members.iter().enumerate() {
+            pods.extend(
+                member
+                    .pods
+                    .iter()
+                    .map(|pod| (pod.name.as_str(), (pod, index))),
+            );
         }
-        fold
+        let workloads = members.iter().map(|member| Folding {
+            member,
+            folded: Folded::default(),
+            release_ends: BTreeMap::new(),
+            settings: BTreeMap::new(),
+        });
+        let ends = ends
+            .iter()
+            .map(|((_, pod), ends)| (pod.as_str(), &ends[..]));
+        Self {
+            grid,
+            ends: ends.collect(),
+            knows_limits: false,
+            workloads: workloads.collect(),
+            pods,
+            runs: BTreeMap::new(),
+        }
     }
 
     /// Calls must come in the order of time.
     pub fn add(&mut self, stretch: &Stretch) {
-        for (key, row) in stretch.table.rows() {
-            let Some((&pod, &workload)) = self.workload_of.get_key_value(key.1.as_str()) else {
+        self.knows_limits |= stretch.table.has(facts::REQUEST);
+        for ((_, name), row) in stretch.table.rows() {
+            if let Some(&(pod, workload)) = self.pods.get(name.as_str()) {
+                self.add_pod(stretch, pod, workload, row);
+            }
+        }
+        self.workloads.iter_mut().for_each(Folding::end_stretch);
+    }
+
+    fn add_pod(&mut self, stretch: &Stretch, pod: &'a OwnedPod, workload: usize, row: &Row) {
+        let (grid, workload) = (self.grid, &mut self.workloads[workload]);
+        let ends = self
+            .ends
+            .get(pod.name.as_str())
+            .copied()
+            .unwrap_or_default();
+        let pod_starts = pod::starts(row);
+        let mut seen: Option<Range<usize>> = None;
+        for container in pod::containers(row) {
+            let steps = stretch.steps(container);
+            let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
                 continue;
             };
-            let folded = &mut self.workloads[workload];
-            let mut seen: Option<Range<usize>> = None;
-            for container in pod::containers(row) {
-                let mut peaks = stretch.peaks(container).peekable();
-                if peaks.peek().is_none() {
-                    continue;
-                }
-                let observed = folded.observed(container.name, self.grid);
-                let run = self.runs.entry((pod, container.name.to_owned()));
-                let run =
-                    run.or_insert_with(|| Run::new(self.ends.get(key), container.name, self.grid));
-                peaks.for_each(|(frame, peaks)| run.add(frame, reading(peaks), observed));
-                let spans = seen.into_iter().chain(run.seen.clone());
-                seen = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-            }
-            if let Some(frames) = seen.filter(|frames| folded.is_newest(frames)) {
+            let runs = self.runs.entry((&pod.name, container.name.to_owned()));
+            let runs = runs.or_insert_with(|| {
+                let is_evictable = container.role().is_lasting();
+                let is_own = |end: &&End| {
+                    end.container == container.name || (end.container.is_empty() && is_evictable)
+                };
+                Runs::new(
+                    Arc::from(&*pod.name),
+                    ends.iter().filter(is_own),
+                    grid,
+                    self.knows_limits,
+                )
+            });
+            runs.add_starts(&(&pod_starts | &container.starts()), grid);
+            let observed = workload.folded.observed(container.name, grid);
+            steps.iter().for_each(|&step| runs.add(step, observed));
+
+            let whole = runs.seen.clone().unwrap_or_default();
+            let born =
+                |frame| born(&pod_starts, grid, frame).unwrap_or(grid.second(whole.start) * 1000);
+            workload.note_pod(
+                pod,
+                container,
+                (first.frame..=last.frame).map(|frame| (frame, born(frame))),
+                grid,
+            );
+            seen = Some(seen.map_or(whole.clone(), |seen| {
+                seen.start.min(whole.start)..seen.end.max(whole.end)
+            }));
+        }
+        if let Some(mut frames) = seen {
+            // A StatefulSet's pod comes back under its name.
+            let reborn = born(&pod_starts, grid, frames.end - 1);
+            frames.start = reborn.map_or(frames.start, |millis| grid.step_of(millis));
+            if workload.folded.is_newest(&frames) {
                 let declared = pod::declared(row);
-                folded.newest_pod = Some(SeenPod { frames, declared });
+                workload.folded.newest_pod = Some(SeenPod { frames, declared });
             }
         }
     }
 
     /// In the order that `new` was given.
-    pub fn finish(mut self) -> Vec<Folded> {
-        for ((pod, container), mut run) in self.runs {
-            let observed = self.workloads[self.workload_of[pod]].observed(&container, self.grid);
-            let was_killed = run.ends.pop().is_some_and(|(_, is_kill)| is_kill);
-            run.end_life(was_killed, observed);
-        }
-        for ((_, pod), ends) in self.ends {
-            let Some(&workload) = self.workload_of.get(pod.as_str()) else {
-                continue;
-            };
-            for end in ends.iter().filter(|end| end.oom_scope().is_some()) {
-                let observed = self.workloads[workload].observed(&end.container, self.grid);
-                observed.kills.push(Kill {
-                    frame: self.grid.step_of(end.millis),
-                    limit: end.limit,
-                });
+    pub fn finish(mut self, coverage: Coverage) -> Vec<Folded> {
+        // A container may die each time before any scrape.
+        for (&pod, ends) in self
+            .ends
+            .iter()
+            .filter(|(pod, _)| self.pods.contains_key(*pod))
+        {
+            for container in ends
+                .iter()
+                .map(|end| &end.container)
+                .filter(|name| !name.is_empty())
+            {
+                let own = ends.iter().filter(|end| end.container == *container);
+                let runs = self.runs.entry((pod, container.clone()));
+                runs.or_insert_with(|| Runs::new(pod.into(), own, self.grid, self.knows_limits));
             }
         }
-        self.workloads
+        for ((pod, container), runs) in self.runs {
+            let folded = &mut self.workloads[self.pods[pod].1].folded;
+            runs.finish(folded.observed(&container, self.grid));
+        }
+        let workloads = self.workloads.into_iter();
+        workloads
+            .map(|workload| workload.finish(coverage))
+            .collect()
+    }
+}
+
+/// When the pod that had this name at a frame started, in Unix milliseconds.
+fn born(starts: &BTreeSet<i64>, grid: Grid, frame: usize) -> Option<i64> {
+    starts
+        .range(..=grid.second(frame) * 1000)
+        .next_back()
+        .copied()
+}
+
+impl<'a> Folding<'a> {
+    /// `frames` are those of the container in this stretch, each with when its pod started.
+    fn note_pod(
+        &mut self,
+        pod: &'a OwnedPod,
+        container: ContainerPast<'_>,
+        frames: impl Iterator<Item = (usize, i64)>,
+        grid: Grid,
+    ) {
+        let has_revision = pod.revision != self.member.workload.name;
+        let is_lasting = container.role().is_lasting();
+        let timeline = container.settings();
+        let newest = self.settings.entry(container.name.to_owned()).or_default();
+        for (frame, born) in frames {
+            let release = if has_revision {
+                (&*pod.revision, 0)
+            } else {
+                (&*pod.name, born)
+            };
+            if is_lasting {
+                let end = self.release_ends.entry(release).or_default();
+                *end = (frame + 1).max(*end);
+            }
+
+            // The first that was read of this pod, until there is a later one.
+            let own = &timeline[timeline.partition_point(|setting| setting.millis < born)..];
+            let read = own.partition_point(|setting| setting.millis <= grid.second(frame) * 1000);
+            if let Some(setting) = own.get(read.saturating_sub(1))
+                && newest.get(&frame).is_none_or(|&(other, _)| born > other)
+            {
+                let [request, limit] = [setting.request, setting.limit].map(|size| {
+                    size.map(|size| Bytes(size as u64))
+                        .filter(|size| size.0 > 0)
+                });
+                newest.insert(frame, (born, Settings { request, limit }));
+            }
+        }
+    }
+
+    fn end_stretch(&mut self) {
+        for (container, by_frame) in std::mem::take(&mut self.settings) {
+            let Some(observed) = self.folded.containers.get_mut(&container) else {
+                continue;
+            };
+            let all = by_frame
+                .into_iter()
+                .map(|(frame, (_, settings))| (frame, settings));
+            observed.settings.extend(all);
+            observed.settings.dedup_by_key(|(_, settings)| *settings);
+            observed.settings.shrink_to_fit();
+        }
+    }
+
+    fn finish(mut self, coverage: Coverage) -> Folded {
+        let mut ends: BTreeSet<usize> = self.release_ends.into_values().collect();
+        let last = ends.last().copied().unwrap_or(0);
+        let is_job = matches!(self.member.workload.kind.as_str(), "Job" | "CronJob");
+        // Pods that run side by side are scraped at different moments, so their ends may be a step apart.
+        ends.retain(|&end| end + 1 < last && !is_job);
+        for observed in self.folded.containers.values_mut() {
+            observed.deaths.sort_by_key(|death| death.time);
+            observed.runs.sort_by_key(|run| run.frames.start);
+            observed.release_ends = ends.iter().copied().collect();
+            observed.can_show_kills = coverage.kills_lack.is_none();
+        }
+        self.folded
     }
 }
 
@@ -127,7 +264,6 @@ impl Folded {
         known.or_insert_with(|| Observed::new(grid))
     }
 
-    /// Pods that run side by side are scraped at different moments, so their ends may be a step apart.
     fn is_newest(&self, frames: &Range<usize>) -> bool {
         self.newest_pod.as_ref().is_none_or(|other| {
             if frames.end.abs_diff(other.frames.end) > 1 {
@@ -135,61 +271,5 @@ impl Folded {
             }
             frames.start > other.frames.start
         })
-    }
-}
-
-impl Run {
-    fn new(of_pod: Option<&Vec<End>>, container: &str, grid: Grid) -> Self {
-        let own = of_pod
-            .into_iter()
-            .flatten()
-            .filter(|end| end.container == container);
-        let ends = own.rev().filter_map(|end| match end.cause {
-            Cause::OomKill { is_in_status, .. } => {
-                is_in_status.then_some((grid.step_of(end.millis), true))
-            }
-            Cause::Exit { .. } | Cause::Eviction { .. } => Some((grid.step_of(end.millis), false)),
-        });
-        Self {
-            ends: ends.collect(),
-            ..Self::default()
-        }
-    }
-
-    fn add(&mut self, frame: usize, reading: Reading, observed: &mut Observed) {
-        while let Some((_, is_kill)) = self.ends.pop_if(|(end, _)| *end <= frame) {
-            self.end_life(is_kill, observed);
-        }
-        observed.add(frame, reading);
-        let seen = self.seen.get_or_insert(frame..frame);
-        let follows_gap = frame - seen.end >= MAX_GAP_STEPS;
-        seen.end = frame + 1;
-        if follows_gap {
-            self.end_life(false, observed);
-        }
-        let life = self.life.get_or_insert_with(|| Life::starting_at(frame));
-        life.add(frame, reading.unreclaimable);
-    }
-
-    fn end_life(&mut self, was_killed: bool, observed: &mut Observed) {
-        if let Some(mut life) = self.life.take() {
-            life.was_killed = was_killed;
-            observed.lives.push(life);
-        }
-    }
-}
-
-fn reading(
-    Peaks {
-        memory,
-        rereads_cache,
-    }: Peaks,
-) -> Reading {
-    Reading {
-        working_set: bytes(memory.working_set),
-        unreclaimable: bytes(memory.unreclaimable()),
-        cache: memory.cache.map(bytes).unwrap_or_default(),
-        may_hide_shared_memory: memory.measured_unreclaimable.is_none(),
-        rereads_cache,
     }
 }

@@ -10,6 +10,7 @@ use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::error::AdviseError;
 use crate::model::history::grid::Grid;
 use crate::model::series::{Window, millis};
+use crate::past::coverage::Coverage;
 use crate::past::history;
 use crate::past::history::listing;
 use crate::past::history::resolution::Resolution;
@@ -162,11 +163,12 @@ impl Pass<'_> {
     ) -> Result<Vec<Folded>, PrometheusError> {
         let grid = self.grid();
         let ends = ends::read(pods, self.window).await?;
-        let mut fold = Fold::new(grid, &ends, members.iter().map(Member::pod_names));
+        let mut fold = Fold::new(grid, &ends, members);
         for frames in Stretch::all_of(grid) {
             fold.add(&Stretch::read(pods, grid, frames).await?);
         }
-        Ok(fold.finish())
+        let whole_namespace = pods.only(Names::All);
+        Ok(fold.finish(Coverage::read(whole_namespace, self.window).await?))
     }
 
     fn grid(&self) -> Grid {

@@ -31,7 +31,7 @@ pub struct Wanted<'a> {
 /// A workload with all the pods that it ever had.
 pub struct Member<'a> {
     pub workload: Workload,
-    pods: &'a [OwnedPod],
+    pub pods: &'a [OwnedPod],
 }
 
 impl Wanted<'_> {

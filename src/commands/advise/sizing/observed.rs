@@ -119,7 +119,7 @@ impl Observed {
     }
 
     /// That ran at the same time. A run that ends in a step and one that begins in it are taken to follow each other.
-    pub fn most_pods(&self) -> u32 {
+    pub fn most_pods(&self) -> u64 {
         let mut begun = vec![0_i32; self.grid.len() + 1];
         for run in &self.runs {
             begun[run.frames.start] += 1;
@@ -129,7 +129,7 @@ impl Observed {
             *running += change;
             Some(running.unsigned_abs())
         });
-        running.max().unwrap_or(0).max(1)
+        running.max().unwrap_or(0).max(1).into()
     }
 
     pub fn deaths_in(&self, frames: Range<usize>) -> impl Iterator<Item = &Death> + Clone {

@@ -31,8 +31,14 @@ fn with_settings(pod: &PodSpec, settings: &[Settings]) -> PodSpec {
 }
 
 /// Each container's advice, with what it was made from.
-fn sized(pod: &PodSpec, demands: &[Option<Demand>], limits: Limits) -> Vec<(Settings, ContainerSpec, Demand)> {
-    let all = size(pod, demands, limits).into_iter().zip(pod.containers.clone());
+fn sized(
+    pod: &PodSpec,
+    demands: &[Option<Demand>],
+    limits: Limits,
+) -> Vec<(Settings, ContainerSpec, Demand)> {
+    let all = size(pod, demands, limits)
+        .into_iter()
+        .zip(pod.containers.clone());
     all.zip(demands.iter().flatten().cloned())
         .map(|((settings, spec), demand)| (settings, spec, demand))
         .collect()
