@@ -75,8 +75,11 @@ fn memory_stops_holding_what_it_does_not_help_and_keeps_scaling_what_it_does() {
     for (selector, objects) in [("", recorded_objects()), (without_ours, Vec::new())] {
         let report = advise(&store, &format!("{RECORDED} {selector} -o json"), &objects).json();
 
-        // Each of catalog's pods comes to hold 492Mi, and to go from three pods to two takes two thirds of the target.
-        assert!(advised_point(&report, "catalog") * 2.0 / 3.0 > 500.0);
+        // Each of catalog's pods comes to hold 492Mi, however many there are.
+        assert_eq!(
+            workload(&report, "catalog")["hpa"]["advisedMetrics"],
+            json!([utilization("cpu", 70)])
+        );
         let backtest = &workload(&report, "catalog")["backtest"];
         assert_eq!(backtest["today"]["meanReplicas"], 8.0);
         assert!(
@@ -102,7 +105,8 @@ fn memory_stops_holding_what_it_does_not_help_and_keeps_scaling_what_it_does() {
         let mut cpu_metrics = 0;
         for each in report["workloads"].as_array().unwrap() {
             let today = target(&each["hpa"]["metrics"], "cpu");
-            assert_eq!(target(&each["hpa"]["advisedMetrics"], "cpu"), today);
+            let advised = target(&each["hpa"]["advisedMetrics"], "cpu");
+            assert!(today.is_none() || advised == today, "{each:#}");
             cpu_metrics += usize::from(today.is_some());
         }
         assert_eq!(cpu_metrics, 12);
@@ -115,7 +119,7 @@ fn applied_advice_does_not_move() {
     let store = Store::of_archive(TSDB);
     let mut objects = recorded_objects();
     let patch = patch_objects(&advise(&store, &format!("{RECORDED} -o patch"), &objects));
-    assert!(patch.len() > 20);
+    assert!(patch.len() > 5);
     apply(&mut objects, &patch);
     let again = advise(&store, &format!("{RECORDED} -o patch"), &objects);
     assert!(!again.out.contains("kind:"), "{}", again.out);

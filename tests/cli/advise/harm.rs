@@ -224,7 +224,8 @@ fn evictions_are_counted() {
         }
     };
     let starts = (-3 * HOUR..-30 * MINUTE).step_by(40 * MINUTE as usize);
-    let report = advise(&Past::of(starts.map(pod)).store(), "", &[]);
+    let running = web(15_360, None, [Life::new(-20 * MINUTE, 0, |_| 3000.0)]);
+    let report = advise(&Past::of(starts.map(pod).chain([running])).store(), "", &[]);
     assert_eq!(workload(&report, "web")["risk"], "evicted");
     assert_reason(&report, "web", "evicted 4 times");
 }

@@ -94,7 +94,7 @@ fn a_request_that_is_a_little_short_is_not_worth_a_rollout() {
 
     let report = advise(&samples.serve(), "-o json", &[]).json();
     assert_eq!(advised(&report, "wanders"), (34, 64));
-    assert_reason(&report, "wanders", "isn't worth a rollout");
+    assert_reason(&report, "wanders", "near enough to stay");
     assert_eq!(advised(&report, "large"), (544, 608));
     assert_eq!(advised(&report, "tiny"), (16, 32));
 }

@@ -3,7 +3,8 @@
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::words::figures::{confidence, risk_key, target};
 use crate::commands::advise::words::reasons::reasons;
-use crate::commands::advise::workload::result::{Backtest, ContainerAdvice, Outcome};
+use crate::commands::advise::workload::outcome::Outcome;
+use crate::commands::advise::workload::result::{Backtest, ContainerAdvice};
 use crate::model::units::Bytes;
 use crate::report::screen::plain;
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::metrics;
 use crate::commands::advise::sizing::spec::Settings;
 use crate::commands::advise::workload::last_change::{LastChange, Period};
-use crate::commands::advise::workload::result::{Advice, Backtest, Outcome};
+use crate::commands::advise::workload::outcome::Outcome;
+use crate::commands::advise::workload::result::{Advice, Backtest};
 use crate::model::units::Bytes;
 
 #[derive(Serialize)]

@@ -60,7 +60,6 @@ fn findings_in_past(demand: &Demand) -> Vec<Reason> {
         of(&deaths.stopped, Reason::DeathsStopped),
         demand.outlier.clone().map(Reason::Outlier),
         demand.current_since.map(Reason::DifferentUntil),
-        (!demand.evidence.can_show_kills).then_some(Reason::KillsUnseen),
     ]
     .into_iter()
     .flatten()

@@ -21,7 +21,9 @@ pub fn since(observed: &Observed, frames: Range<usize>, deaths: &Deaths) -> usiz
     let lowered = observed.changes(span.end).filter(|(_, before, after)| {
         after.limit.is_some() && (before.limit.is_none() || after.limit < before.limit)
     });
-    let after_deaths = deaths.stopped.last().map(|death| death.frame);
+    // Kills cut its use short.
+    let ended = deaths.stopped.iter().chain(&deaths.outgrown);
+    let after_deaths = ended.map(|death| death.frame);
     let breaks = lowered.map(|(frame, ..)| frame).chain(after_deaths);
     // The step that holds a break has the peak from before it.
     let earliest = breaks.max().map_or(span.start, |frame| frame + 1);

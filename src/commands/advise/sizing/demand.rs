@@ -54,7 +54,9 @@ impl Demand {
         }
         let (grid, span) = (observed.grid, span.unwrap_or(frames.clone()));
         let runs_to_completion = pod.is_job || !spec.role.is_lasting();
-        let deaths = Deaths::of(observed, frames.clone(), spec.settings);
+        // The template doesn't say what a VPA has given the pods.
+        let running = spec.set_by.as_ref().and(observed.settings_at(frames.end));
+        let deaths = Deaths::of(observed, frames.clone(), running.unwrap_or(spec.settings));
         let since = current::since(observed, frames.clone(), &deaths);
         let last_hour = span.end.saturating_sub(grid.frames_in(NOW_SECONDS));
         Some(Self {

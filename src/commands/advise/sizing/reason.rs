@@ -32,7 +32,6 @@ pub enum Reason {
     Outlier(Outlier),
     /// What came before raises nothing.
     DifferentUntil(Timestamp),
-    KillsUnseen,
     HeapDoesNotFit(Heap),
     HeapMayBeHidden(HiddenIn),
 
@@ -113,6 +112,8 @@ pub enum Objection {
     Cache,
     StatedSize(StatedSize),
     NodeRanOut,
+    /// At an earlier time, or with its cache.
+    NeededMore(Basis),
     /// It still grows, or it died before it showed what it needs.
     PeakUnknown,
 }
@@ -130,6 +131,18 @@ pub enum Risk {
     ScalesTooLate,
     StuckHpa,
     AboveRequest,
+}
+
+impl Basis {
+    pub fn amount(self) -> Bytes {
+        let (Self::Usual(amount)
+        | Self::Peak(amount)
+        | Self::Now(amount)
+        | Self::OtherPods(amount)
+        | Self::ScalePoint(amount)
+        | Self::BeforeDeath(amount)) = self;
+        amount
+    }
 }
 
 impl Reason {

@@ -40,12 +40,15 @@ pub fn advised(
         return Some(within_limit(want.ideal.max(before.unwrap_or_default()))).max(today);
     }
 
-    let (today, (want, basis)) = (today?, largest(needs_ever(demand, policy, needs))?);
-    if !is_worth_cutting(today, want.ideal) {
+    let (today, (enough_today, basis)) = (today?, largest(needs.clone())?);
+    if !is_worth_cutting(today, enough_today.ideal) {
         reasons.push(Reason::RequestFits(basis));
         return Some(within_limit(today));
     }
-    if let Some(objection) = against_cutting(spec, demand) {
+    let (want, basis) = largest(needs_ever(demand, policy, needs))?;
+    let needed_more =
+        (!is_worth_cutting(today, want.ideal)).then_some(Objection::NeededMore(basis));
+    if let Some(objection) = against_cutting(spec, demand).or(needed_more) {
         reasons.push(Reason::RequestNotCut(objection));
         return Some(within_limit(today));
     }

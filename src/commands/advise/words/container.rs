@@ -40,10 +40,6 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
              raises nothing.",
             moment(*time)
         ),
-        Reason::KillsUnseen => "The store can't show kills, since it has neither \
-            kube_pod_container_status_restarts_total with kube_pod_container_status_last_terminated_reason, nor \
-            memgap_container_ooms_total."
-            .to_owned(),
         Reason::HeapDoesNotFit(setting) => format!(
             "Its heap ({}) doesn't fit today's limit of {limit} with room for the rest of the process, so it can be \
              killed before the heap is full.",
@@ -55,7 +51,10 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
         ),
 
         Reason::RequestRaised(basis) if container.advised.request > container.today.request => {
-            format!("{}, so the request should rise to {advised_request}.", of_basis(container, *basis))
+            format!(
+                "{}, so the request should rise to {advised_request}.",
+                of_basis(container, *basis)
+            )
         }
         Reason::RequestRaised(basis) => format!(
             "{}, but the request can't rise above today's {request}.",
@@ -66,16 +65,18 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             of_basis(container, *basis)
         ),
         Reason::RequestFits(basis) => format!(
-            "{}, so a change of today's request of {request} isn't worth a rollout.",
+            "{}, so today's request of {request} is near enough to stay.",
             of_basis(container, *basis)
         ),
         Reason::RequestNotCut(objection) => format!(
-            "Today's request of {request} is well above what was seen, but stays: {}.",
+            "Today's request of {request} is more than it seems to need, but stays: {}.",
             of_objection(container, objection)
         ),
-        Reason::FollowsRequest => "One of its variables follows requests.memory, so the program may size itself by \
+        Reason::FollowsRequest => {
+            "One of its variables follows requests.memory, so the program may size itself by \
                                    the request, and the request stays."
-            .to_owned(),
+                .to_owned()
+        }
         Reason::CacheFillsAnyRoom { unreclaimable } => format!(
             "Its cache fills {}, and would fill more, so it raises neither the request nor the limit. Apart from \
              cache it peaked at {}.",
@@ -85,9 +86,11 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             },
             bytes_at_least(*unreclaimable)
         ),
-        Reason::SharedMemoryHidden => "cAdvisor counts shared memory and tmpfs as cache, so some of that cache may \
+        Reason::SharedMemoryHidden => {
+            "cAdvisor counts shared memory and tmpfs as cache, so some of that cache may \
                                        not be reclaimable. memgap's exporter tells them apart."
-            .to_owned(),
+                .to_owned()
+        }
 
         Reason::LimitTooClose { peak } => format!(
             "Memory that can't be reclaimed reached {}, which is too close to today's limit of {limit}.",
@@ -101,9 +104,11 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             "In {HORIZON_DAYS} days it may peak at {}, and today's limit of {limit} is too low for that.",
             bytes_at_least(*peak)
         ),
-        Reason::RereadsCache => "It keeps reading back files that were pushed out of its cache, so the limit must \
+        Reason::RereadsCache => {
+            "It keeps reading back files that were pushed out of its cache, so the limit must \
                                  leave room for cache. If it is still slow, try a higher one."
-            .to_owned(),
+                .to_owned()
+        }
         Reason::LimitKept { needed } => format!(
             "It needs a limit of {}, but --limits keep leaves it at {limit}.",
             quantity(*needed)
@@ -111,7 +116,10 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
         Reason::Tightened { peak } => format!(
             "The advised limit is at least twice its peak of {}{}.",
             bytes_at_least(*peak),
-            container.today.limit.map_or("", |_| ", and at least half of today's")
+            container
+                .today
+                .limit
+                .map_or("", |_| ", and at least half of today's")
         ),
         Reason::TightEnough { peak } => format!(
             "Today's limit of {limit} stays, since a limit keeps twice the peak of {} and room for a full heap.",
@@ -226,6 +234,12 @@ fn of_objection(container: &ContainerAdvice, objection: &Objection) -> String {
         }
         Objection::NodeRanOut => {
             "its node ran out of memory, and a lower request would put it earlier in line"
+        }
+        Objection::NeededMore(basis) => {
+            return format!(
+                "a pod has held {} in this window",
+                bytes_at_least(basis.amount())
+            );
         }
         Objection::PeakUnknown => "it hasn't yet shown how much it needs",
     }

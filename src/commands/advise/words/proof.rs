@@ -4,17 +4,24 @@ use super::container::of_lack;
 use super::figures::{amount, moment, span, target};
 use crate::commands::advise::sizing::spec::Settings;
 use crate::commands::advise::workload::last_change::{LastChange, Period};
-use crate::commands::advise::workload::result::{Advice, Backtest, Outcome};
+use crate::commands::advise::workload::outcome::Outcome;
+use crate::commands::advise::workload::result::{Advice, Backtest};
 use crate::model::hpa::Metric;
 use crate::report::screen::PLAIN;
 use crate::report::table::Table;
 use crate::report::units::{bytes, count, or_dash};
 
+pub fn kills_unseen(advice: &Advice) -> Option<String> {
+    let sentence = "The store can't show kills. That takes kube_pod_container_status_last_terminated_reason with \
+                    kube_pod_container_status_restarts_total, or memgap_container_ooms_total.";
+    (!advice.evidence.can_show_kills).then(|| sentence.to_owned())
+}
+
 /// Why the confidence is low.
 pub fn doubt(advice: &Advice) -> Option<String> {
     if let Some(lack) = advice.evidence.lack {
         return Some(format!(
-            "Confidence is low and nothing is cut, since {}.",
+            "Confidence is low, and no request or limit is cut, since {}.",
             of_lack(lack)
         ));
     }

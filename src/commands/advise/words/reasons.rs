@@ -32,6 +32,7 @@ pub fn reasons(advised: &Advised) -> Vec<String> {
         }
     }
     sentences.extend(advised.origins.managed_by.as_ref().map(managed));
+    sentences.extend(proof::kills_unseen(&advised.advice));
     sentences.extend(proof::doubt(&advised.advice));
     sentences
 }

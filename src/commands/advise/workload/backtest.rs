@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::case::Case;
 use super::decide::{Decision, decide};
-use super::result::{Backtest, Outcome};
+use super::outcome::Outcome;
+use super::result::Backtest;
 use crate::commands::advise::sizing::observed::{Cause, Observed};
 use crate::commands::advise::sizing::spec::Settings;
 use crate::model::hpa::Hpa;

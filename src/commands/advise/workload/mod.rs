@@ -5,6 +5,7 @@ mod backtest;
 pub mod case;
 mod decide;
 pub mod last_change;
+pub mod outcome;
 pub mod past;
 mod plan;
 mod planner;

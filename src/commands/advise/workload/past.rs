@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::SignedDuration;
 
-use super::result::Outcome;
+use super::outcome::Outcome;
 use crate::commands::advise::sizing::spec::{PodSpec, Settings};
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::freeing::CpuLoad;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::last_change::LastChange;
+use super::outcome::Outcome;
 use crate::commands::advise::sizing::demand::Demand;
 use crate::commands::advise::sizing::evidence::{Confidence, Evidence};
 use crate::commands::advise::sizing::reason::{Reason, Risk};
@@ -120,15 +121,6 @@ pub struct Backtest {
     pub advised: Outcome,
     /// Whether the replicas come from the controller's replay. Otherwise they are as recorded.
     pub is_replayed: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Outcome {
-    pub mean_reserved: Bytes,
-    pub mean_replicas: f64,
-    /// The share of the time in which some pod was over the request, for the container where it is largest.
-    pub time_above_request: f64,
-    pub times_over_limit: usize,
 }
 
 impl Advice {
