@@ -128,7 +128,7 @@ def on_traces(path: str, times_the_peak: int) -> Iterator[str]:
     today = {job: times_the_peak * max(values[:week]) for job, values in jobs.items()}
     later = {job: values[week:] for job, values in jobs.items()}
     theirs = judge({job: (max(1.15 * max(values[:week]), 100 * MIB),) * 2 for job, values in jobs.items()}, later)
-    yield f"{len(jobs)} jobs at {times_the_peak} times their peak. KRR: {theirs[2]:.2%} above, {theirs[3]} job-days over"
+    yield f"{len(jobs)} jobs at {times_the_peak} times the peak. KRR: {theirs[2]:.2%} above, {theirs[3]} job-days over"
     with serving(trace_series(jobs, today)) as server, tempfile.NamedTemporaryFile("w") as manifests:
         json.dump(trace_manifests(today), manifests)
         manifests.flush()

@@ -107,6 +107,9 @@ proptest! {
     #[test]
     fn applied_advice_does_not_move((pod, demands) in any_pod()) {
         let first = size(&pod, &demands, Limits::Raise);
+        // Cache that filled a limit is no measure of what it does under a higher one.
+        let is_raised = first.iter().zip(pod.settings()).any(|(advised, today)| advised.limit != today.limit);
+        prop_assume!(!is_raised || demands.iter().flatten().all(|each| !each.current.uses_cache()));
         let second = size(&with_settings(&pod, &first), &demands, Limits::Raise);
         prop_assert_eq!(first, second);
     }
