@@ -15,7 +15,7 @@ use crate::model::units::{Bytes, Milli};
 use crate::model::workload::Workload;
 
 /// 128 plus SIGKILL, which is how a shell and the runtimes report that signal.
-const KILLED_EXIT_CODE: i32 = 137;
+pub const KILLED_EXIT_CODE: i32 = 137;
 
 #[derive(Clone, Debug, Default)]
 pub struct Pod {

@@ -27,6 +27,8 @@ pub const POD_DELETED: Fact = pod(Gauge, &["kube_pod_deletion_timestamp"]);
 pub const EVICTED: Fact = pod(Flag, &["kube_pod_status_reason"]).only(&[("reason", &["Evicted"])]);
 /// For memory. It is there only for a while after one.
 pub const OWN_EVICTIONS: Fact = pod(Flag, &["memgap_pod_evictions_total"]);
+/// Of a node. It tells what an eviction was for.
+pub const MEMORY_PRESSURE: Fact = of("node", Gauge, &["kube_node_status_condition"]).only(&[("condition", &["MemoryPressure"]), ("status", &["true"])]);
 
 // A container's settings.
 pub const CONTAINER_INFO: Fact = pod(Setting, &["kube_pod_container_info"]);

@@ -16,7 +16,11 @@ pub fn cause(eviction: &Eviction) -> String {
 }
 
 fn usage(eviction: &Eviction) -> String {
-    let lead = "The node ran short of memory, and the kubelet evicted this pod.";
+    let lead = if eviction.is_resource_unknown {
+        "The kubelet evicted this pod. The store doesn't say whether its node was short of memory or of disk."
+    } else {
+        "The node ran short of memory, and the kubelet evicted this pod."
+    };
     let Some(usage) = eviction.usage_bytes else {
         return lead.to_owned();
     };

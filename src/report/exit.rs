@@ -4,18 +4,20 @@ use super::units::{bytes, bytes_at_least, or_dash};
 use crate::memory::oom::exit::{OtherExit, Suspect};
 
 pub fn cause(exit: &OtherExit) -> String {
-    let probe = match exit.suspect {
-        Some(Suspect::LoweredLimit) => return after_a_lowered_limit(exit),
-        Some(Suspect::LivenessProbe) => Some("liveness"),
-        Some(Suspect::StartupProbe) => Some("startup"),
-        Some(Suspect::UnreportedOomKill | Suspect::Signal) | None => None,
-    };
     let lead = "It was killed with exit code 137, which was not reported as an OOM kill.";
-    let suspects = match probe {
-        Some(probe) => format!(
-            "The first suspect is its {probe} probe: the kubelet kills a container that fails it and doesn't stop in time."
-        ),
-        None => "It has no probe that would kill it. Something in the container or on the node may have.".to_owned(),
+    let probe = |which: &str| {
+        format!(
+            "The first suspect is {which} probe: the kubelet kills a container that fails it and doesn't stop in time."
+        )
+    };
+    let suspects = match exit.suspect {
+        Some(Suspect::LoweredLimit) => return after_a_lowered_limit(exit),
+        Some(Suspect::LivenessProbe) => probe("its liveness"),
+        Some(Suspect::StartupProbe) => probe("its startup"),
+        Some(Suspect::Unknown) | None => probe("a liveness"),
+        Some(Suspect::UnreportedOomKill | Suspect::Signal) => {
+            "It has no probe that would kill it. Something in the container or on the node may have.".to_owned()
+        }
     };
     let oom = if exit.is_oom_ruled_out {
         "The kernel has killed nothing in this pod for memory."
@@ -45,7 +47,7 @@ pub fn remedy(exit: &OtherExit) -> String {
             "Go back to a limit of {}. To be sure, look for an out-of-memory error in {logs}.",
             or_dash(exit.earlier_limit_bytes, bytes_at_least)
         ),
-        Some(Suspect::LivenessProbe | Suspect::StartupProbe) => format!(
+        Some(Suspect::LivenessProbe | Suspect::StartupProbe | Suspect::Unknown) => format!(
             "Look for failed probes in `kubectl describe pod {pod}`. A heap that is nearly full can make a program too \
              slow to answer."
         ),

@@ -54,7 +54,7 @@ fn an_eviction_in_a_saved_pod_is_told_once_by_oom_and_by_node() {
     assert_eq!([&report["ooms"], &report["otherExits"]], [&json!([]); 2]);
     let told = run(&format!("oom {file} manager-5d8f-0"));
     told.says("It used 46Gi against a request of 15Gi")
-        .says("`memgap node --fit 50.7Gi`");
+        .says("`memgap node --fit 52Gi`");
     assert!(!told.out.contains("No recent"));
     run(&format!("node {file}")).says("node-1 shop manager-5d8f-0 2026-05-31T21:35:00Z 46Gi 15Gi");
 }
@@ -62,7 +62,7 @@ fn an_eviction_in_a_saved_pod_is_told_once_by_oom_and_by_node() {
 #[test]
 fn an_eviction_for_disk_is_no_death_by_memory() {
     let pod = evicted("ephemeral-storage", minutes_ago(1)).to_string();
-    run_with("oom -f -", pod).says("No recent OOM kills. No evictions for memory.");
+    run_with("oom -f -", pod).says("No recent OOM kills. No eviction for memory is known.");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn the_recorder_explains_and_counts_an_eviction_whose_pod_is_deleted_at_once() {
     run(&command)
         .says("It used 30Mi against a request of 20Mi. It went first because no other pod was above its request.")
         .says("The pods held 40Mi of 44Mi allocatable, the largest being test/pod-1 (30Mi), test/pod-2 (10Mi).")
-        .says("it needed a request of 33Mi, and the node had room for 24Mi");
+        .says("it needed a request of 34Mi, and the node had room for 24Mi");
     let report = run(&format!("{command} -o json")).json();
     assert_eq!(report["evictions"].as_array().unwrap().len(), 1);
     let samples = report["evictions"][0]["samples"].as_array().unwrap();

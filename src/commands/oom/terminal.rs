@@ -29,7 +29,10 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
         is_wide: layout.is_wide,
     };
     if !report.has_deaths() {
-        screen.line(PLAIN, "No recent OOM kills. No evictions for memory.");
+        screen.line(
+            PLAIN,
+            "No recent OOM kills. No eviction for memory is known.",
+        );
     }
     if !report.ooms.is_empty() {
         screen.heading("Recent OOM kills");

@@ -1,16 +1,21 @@
 //! One pod that the kubelet evicted for memory.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::exit::OtherExit;
 use super::plot::Plot;
 use super::sample::Sample;
 use super::subject::Subject;
+use crate::memory::thresholds::round_up;
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 
 /// The kubelet goes by the whole pod, which holds a little more than its containers.
 const REQUEST_MARGIN: f64 = 1.1;
+/// A pod that is being stopped can give back its memory for this many seconds before it is gone.
+pub const STOPPING: i64 = 60;
+const BETWEEN_SCRAPES: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -19,6 +24,8 @@ pub struct Eviction {
     #[serde(flatten)]
     pub subject: Subject,
     pub time: Option<Timestamp>,
+    /// A store may show an eviction and not whether it was for memory, disk or processes.
+    pub is_resource_unknown: bool,
     /// That container's working set.
     pub usage_bytes: Option<Bytes>,
     pub request_bytes: Option<Bytes>,
@@ -106,7 +113,7 @@ impl Eviction {
     /// The kubelet takes the pods that are above their request first. None if this one is not known to have been.
     pub fn request_to_spare(&self) -> Option<Bytes> {
         let usage = self.usage_bytes?;
-        let enough = usage.times(REQUEST_MARGIN);
+        let enough = round_up(usage.times(REQUEST_MARGIN));
         let is_above_request = usage > self.request_bytes.unwrap_or_default();
         // The API refuses a request above the limit.
         is_above_request.then(|| self.limit_bytes.map_or(enough, |limit| enough.min(limit)))
@@ -117,6 +124,14 @@ impl Eviction {
         let (namespace, pod) = (&other.subject.namespace, &other.subject.pod);
         let times = self.time.zip(other.time);
         self.subject.is_in_pod(namespace, pod) && times.is_none_or(|(one, other)| one == other)
+    }
+
+    /// The kubelet kills the containers of a pod that it evicts.
+    pub fn has_caused(&self, exit: &OtherExit) -> bool {
+        let times = self.time.zip(exit.time);
+        exit.subject
+            .is_in_pod(&self.subject.namespace, &self.subject.pod)
+            && times.is_some_and(|(own, its)| own.duration_since(its).abs() <= BETWEEN_SCRAPES)
     }
 
     pub fn plot(&self, columns: usize) -> Option<Plot> {

@@ -17,11 +17,19 @@ const LARGEST_PODS: usize = 3;
 /// `victim` is among `all`, and its record still has the pod as it was before the eviction.
 pub fn add<'a>(
     mut eviction: Eviction,
-    second: i64,
+    reported_at: i64,
     victim: &PodRecord,
     all: impl Iterator<Item = &'a PodRecord>,
     node: Option<&Node>,
 ) -> Eviction {
+    // The status has the time at which the pod had stopped, which on a starved node is well after it was chosen.
+    let runs = victim.runs.iter();
+    let Some((_, second)) = runs
+        .filter_map(|run| run.before_the_fall(reported_at))
+        .max()
+    else {
+        return eviction;
+    };
     let Some(own_usage) = victim.working_set_at(second) else {
         return eviction;
     };
@@ -33,12 +41,10 @@ pub fn add<'a>(
             Some((container, runs.find_map(|run| run.working_set_at(second))?))
         }));
     }
-    if let Some(run) = victim.runs_of(&eviction.subject.container).next_back()
-        && let Some(end) = run.last_second_before_the_fall(second)
-    {
-        let trend = trends(&run.trail.ring, end).next();
+    if let Some(run) = victim.runs_of(&eviction.subject.container).next_back() {
+        let trend = trends(&run.trail.ring, second).next();
         eviction.bytes_per_second = trend.map(|trend| trend.bytes_per_second.round());
-        eviction.samples = run.trail.ring.samples_until(end);
+        eviction.samples = run.trail.ring.samples_until(second);
     }
 
     let mut room = Room::of(node, &[]);

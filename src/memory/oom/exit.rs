@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::subject::Subject;
-use crate::model::pod::{Container, Pod, Probe};
+use crate::model::pod::{Container, KILLED_EXIT_CODE, Pod, Probe};
 use crate::model::units::Bytes;
 
 /// A failure this long after a limit was lowered is still put down to it. A daily peak comes within that.
@@ -37,8 +37,10 @@ pub enum Suspect {
     LoweredLimit,
     /// A runtime that finds the cgroup already gone reports an OOM kill as a plain error.
     UnreportedOomKill,
-    #[serde(other)]
     Signal,
+    /// A store doesn't know of probes.
+    #[serde(other)]
+    Unknown,
 }
 
 /// A limit that fell, in a rollout or in place.
@@ -76,6 +78,25 @@ impl OtherExit {
             suspect,
             restarts: Some(container.restarts),
             limit_bytes: container.limit_bytes,
+            ..Self::default()
+        })
+    }
+
+    /// None unless it failed. `reason` is empty where the store has only the restart.
+    pub fn in_store(
+        subject: Subject,
+        time: Timestamp,
+        reason: &str,
+        exit_code: Option<i32>,
+        limit_bytes: Option<Bytes>,
+    ) -> Option<Self> {
+        let has_failed = exit_code != Some(0) && !["Completed", LOST].contains(&reason);
+        has_failed.then(|| Self {
+            subject,
+            time: Some(time),
+            exit_code,
+            suspect: (exit_code == Some(KILLED_EXIT_CODE)).then_some(Suspect::Unknown),
+            limit_bytes,
             ..Self::default()
         })
     }
@@ -118,11 +139,19 @@ impl Suspect {
             Self::LoweredLimit => "lowered_limit",
             Self::UnreportedOomKill => "unreported_oom_kill",
             Self::Signal => "signal",
+            Self::Unknown => "unknown",
         }
     }
 }
 
 impl LoweredLimit {
+    /// Whether that is a failure of the same container in the day before, so that the failures didn't begin here.
+    pub fn was_preceded_by(&self, exit: &OtherExit) -> bool {
+        let before = exit.time.map(|time| self.time.duration_since(time));
+        self.subject.is_replica_of(&exit.subject)
+            && before.is_some_and(|before| (SignedDuration::ZERO..AFTER_LOWERING).contains(&before))
+    }
+
     /// Of two pods or templates of one workload. A container that was failing before is left out.
     pub fn between(before: &Pod, after: &Pod, time: Timestamp) -> impl Iterator<Item = Self> {
         after.containers.iter().filter_map(move |container| {

@@ -100,7 +100,7 @@ impl PodRecord {
         runs.filter(move |run| run.name.as_deref() == Some(name))
     }
 
-    /// The pod's, just before `second`. None if nothing ran in it.
+    /// None if nothing ran in the pod then.
     pub fn working_set_at(&self, second: i64) -> Option<Bytes> {
         let running = self.runs.iter();
         let running = running.filter_map(|run| Some((run.working_set_at(second)?, run.leftover)));

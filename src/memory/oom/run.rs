@@ -1,11 +1,9 @@
 //! One run of a container, which has a cgroup and an id of its own.
 
 use super::cgroup_record::Trail;
-use super::sample::Level;
+use super::eviction::STOPPING;
+use super::sample::{Kib, Level};
 use crate::model::units::Bytes;
-
-/// The status of an eviction is written up to this many seconds after the kubelet began to stop the pod.
-const STOPPING: i64 = 10;
 
 #[derive(Default)]
 pub(super) struct Run {
@@ -38,17 +36,15 @@ impl Run {
         self.trail.ring.highest(from, to)
     }
 
-    /// Just before a pod was stopped at `second`.
     pub fn working_set_at(&self, second: i64) -> Option<Bytes> {
-        Some(self.highest(second - STOPPING, second)?.kubelet_wss.bytes())
+        Some(self.highest(second, second)?.kubelet_wss.bytes())
     }
 
-    pub fn last_second_before_the_fall(&self, second: i64) -> Option<i64> {
+    /// Its highest working set while it was being stopped, at the latest until `second`, and the last time that held.
+    pub fn before_the_fall(&self, second: i64) -> Option<(Kib, i64)> {
         let to = self.ended.map_or(second, |ended| ended.min(second));
-        (second - STOPPING..=to)
-            .filter_map(|at| Some((self.trail.ring.level_at(at)?.kubelet_wss, at)))
-            .max()
-            .map(|(_, at)| at)
+        let working_set = |at| Some((self.trail.ring.level_at(at)?.kubelet_wss, at));
+        (to - STOPPING..=to).filter_map(working_set).max()
     }
 
     /// A dead container's cgroup can stay for a while, with its cache.

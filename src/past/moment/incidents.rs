@@ -18,8 +18,8 @@ use crate::sources::prometheus::{PrometheusError, Store};
 
 /// Each costs a few queries.
 const KILLS_WITH_SAMPLES: usize = 20;
-const MEMGAPS: [Fact; 2] = [facts::OWN_WORKING_SET, facts::OWN_UNRECLAIMABLE];
-const CADVISORS: [Fact; 3] = [facts::WORKING_SET, facts::RSS, facts::CACHE];
+pub const MEMGAPS: [Fact; 2] = [facts::OWN_WORKING_SET, facts::OWN_UNRECLAIMABLE];
+pub const CADVISORS: [Fact; 3] = [facts::WORKING_SET, facts::RSS, facts::CACHE];
 
 /// Newest first.
 pub async fn of(
@@ -86,7 +86,7 @@ async fn hour_before(
 }
 
 /// cAdvisor has a series for each run of a container, and each job that scrapes it has its own.
-fn of_the_last_run(container: ContainerPast<'_>, working_set: Fact) -> Option<Vec<Sample>> {
+pub fn of_the_last_run(container: ContainerPast<'_>, working_set: Fact) -> Option<Vec<Sample>> {
     let runs = container.series(working_set).into_iter();
     let last = runs.max_by_key(|series| span(series))?;
     let labels = ["container", "id", "job", "instance"].map(|name| (name, last.label(name)));

@@ -3,6 +3,9 @@
 //! Pods and HPAs are rebuilt as objects, so that everything after this is the code that reads files.
 
 mod autoscalers;
+mod deaths;
+mod evictions;
+mod exits;
 mod figures;
 mod hpa_metrics;
 mod incidents;
@@ -19,13 +22,13 @@ use serde_json::Value;
 use super::coverage::{Coverage, require};
 use super::ends;
 use super::facts::{self};
-use super::owners::Owners;
 use super::reader::Reader;
 use crate::memory::node::NodeReport;
 use crate::model::series::Window;
 use crate::sources::files::Documents;
 use crate::sources::prometheus::{Notice, PrometheusError, Store};
 use autoscalers::{Autoscalers, BehaviorFrom};
+use deaths::Deaths;
 use pods::{LOOKBACK, PastPod, Pods};
 pub use reports::SOURCE;
 
@@ -85,7 +88,7 @@ impl Past {
         self.caveats.borrow().iter().copied().collect()
     }
 
-    /// With the kills of the whole window.
+    /// With the deaths of the whole window.
     pub async fn reports(
         &self,
         namespace: Option<&str>,
@@ -110,12 +113,8 @@ impl Past {
         if let Some(metric) = Coverage::read(reader, self.window).await?.kills_lack {
             self.note_if(ends.is_empty(), Caveat::KillsUnknown(metric));
         }
-        let mut incidents = Vec::new();
-        if !ends.is_empty() {
-            let owners = Owners::load(reader, self.window).await?;
-            incidents = incidents::of(reader.store, &ends, &owners).await?;
-        }
-        Ok(reports::of(&pods, incidents))
+        let deaths = Deaths::of(reader, &ends, self.window).await?;
+        Ok(reports::of(&pods, deaths))
     }
 
     /// The HPAs with their targets, pods and pod metrics. `today` is the HPAs as they are now, if they can be had.
@@ -157,7 +156,7 @@ impl Past {
         let objects = objects.chain(known.map(PastPod::object));
         let objects = objects.chain(pods.iter().filter_map(PastPod::metrics));
         let documents = Documents::of_objects(&self.store.origin().to_string(), objects);
-        Ok((documents, reports::of(&pods, Vec::new())))
+        Ok((documents, reports::of(&pods, Deaths::default())))
     }
 
     async fn check(

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::deaths::Deaths;
 use super::pods::{PastPod, Pods};
 use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::node::NodeReport;
@@ -15,8 +16,8 @@ use crate::sources::kubernetes::decode;
 
 pub const SOURCE: &str = "prometheus";
 
-/// In the order of the nodes' names. `incidents` are newest first.
-pub fn of(pods: &Pods, incidents: Vec<Incident>) -> Vec<NodeReport> {
+/// In the order of the nodes' names.
+pub fn of(pods: &Pods, deaths: Deaths) -> Vec<NodeReport> {
     let mut nodes: BTreeMap<String, NodeReport> = BTreeMap::new();
     for past in pods.iter() {
         let pod = match decode::from_value(past.object()) {
@@ -43,8 +44,16 @@ pub fn of(pods: &Pods, incidents: Vec<Incident>) -> Vec<NodeReport> {
             .pods
             .push(pod_report(&pod, past));
     }
-    for incident in incidents {
+    for incident in deaths.kills {
         add_incident(node_named(&mut nodes, &incident.node), incident);
+    }
+    for eviction in deaths.evictions {
+        let node = node_named(&mut nodes, &eviction.subject.node);
+        node.lifetime.evictions.push(Arc::new(eviction));
+    }
+    for exit in deaths.exits {
+        let node = node_named(&mut nodes, &exit.subject.node);
+        node.lifetime.exits.push(exit);
     }
     nodes.into_values().collect()
 }

@@ -16,11 +16,11 @@ const ALWAYS: RangeInclusive<i64> = 0..=LAST;
 
 /// Samples by series and scrape, in the namespace `shop`.
 #[derive(Default)]
-struct Samples(BTreeMap<String, BTreeMap<i64, f64>>);
+pub struct Samples(BTreeMap<String, BTreeMap<i64, f64>>);
 
 impl Samples {
     /// `labels` is as in `pod=web-0 container=app`.
-    fn add(&mut self, metric: &str, labels: &str, scrapes: RangeInclusive<i64>, value: f64) {
+    pub fn add(&mut self, metric: &str, labels: &str, scrapes: RangeInclusive<i64>, value: f64) {
         let pairs = labels.split(' ').map(|pair| pair.split_once('=').unwrap());
         // Sorted, so that one series has one spelling.
         let labels: String = BTreeMap::from_iter(pairs)
@@ -36,7 +36,7 @@ impl Samples {
     }
 
     /// A pod of the StatefulSet `web`, whose container `app` requests 100Mi and may have 200Mi.
-    fn pod(&mut self, pod: &str, scrapes: RangeInclusive<i64>) {
+    pub fn pod(&mut self, pod: &str, scrapes: RangeInclusive<i64>) {
         let app = format!("container=app node=n1 {pod}");
         for (metric, labels, value) in [
             (
@@ -72,13 +72,13 @@ impl Samples {
         }
     }
 
-    fn cadvisor(&mut self, labels: &str, scrapes: RangeInclusive<i64>, mebibytes: u64) {
+    pub fn cadvisor(&mut self, labels: &str, scrapes: RangeInclusive<i64>, mebibytes: u64) {
         for metric in ["container_memory_working_set_bytes", "container_memory_rss"] {
             self.add(metric, labels, scrapes.clone(), mib(mebibytes));
         }
     }
 
-    fn status(&mut self, metric: &str, labels: &str, scrapes: RangeInclusive<i64>, value: f64) {
+    pub fn status(&mut self, metric: &str, labels: &str, scrapes: RangeInclusive<i64>, value: f64) {
         let (metric, labels) = (
             format!("kube_pod_container_status_{metric}"),
             format!("container=app {labels}"),
@@ -86,7 +86,7 @@ impl Samples {
         self.add(&metric, &labels, scrapes, value);
     }
 
-    fn serve(&self) -> Store {
+    pub fn serve(&self) -> Store {
         let mut lines = String::new();
         for (series, samples) in &self.0 {
             for (scrape, value) in samples {
@@ -97,15 +97,15 @@ impl Samples {
     }
 }
 
-fn mib(count: u64) -> f64 {
+pub fn mib(count: u64) -> f64 {
     (count * MIB) as f64
 }
 
-fn second(scrape: i64) -> i64 {
+pub fn second(scrape: i64) -> i64 {
     START + 30 * scrape
 }
 
-fn time(second: i64) -> String {
+pub fn time(second: i64) -> String {
     Timestamp::from_second(second).unwrap().to_string()
 }
 

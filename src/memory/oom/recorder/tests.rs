@@ -257,3 +257,27 @@ fn whether_the_container_survived_is_settled_after_the_kill() {
     };
     assert_eq!([false, true].map(survived), [Some(true), Some(false)]);
 }
+
+#[test]
+fn an_eviction_that_is_reported_long_after_the_container_stopped_has_the_samples_before_its_fall() {
+    let (mut recorder, pod) = (started(), pod("a", &["app"]));
+    let holding = |mib| {
+        let (bytes, stat) = (Bytes::mib(mib), Stat::default());
+        let reading = Reading {
+            usage: Some(Usage { bytes, stat }),
+            ..counting(0, 0)
+        };
+        Seen::Read(Box::new(reading))
+    };
+    for (second, seen) in [(1, holding(900)), (100, holding(3)), (115, Seen::Gone)] {
+        recorder.observe(&pod, visit([("app".to_owned(), seen)], 0), at(second));
+    }
+    let mut evicted = Pod::clone(&pod);
+    evicted.evicted = Some(Box::default());
+    let [eviction] = &recorder.note_changes(&[Arc::new(evicted)], &[], None, at(150))[..] else {
+        unreachable!()
+    };
+    assert_eq!(eviction.usage_bytes, Some(Bytes::mib(900)));
+    assert_eq!(eviction.samples.last().unwrap().time, at(99));
+    assert!(eviction.node_then.is_some());
+}

@@ -1,0 +1,78 @@
+//! A window's deaths as the flight recorder would have reported them.
+
+use std::cmp::Reverse;
+
+use super::{evictions, exits, incidents};
+use crate::memory::oom::eviction::Eviction;
+use crate::memory::oom::exit::OtherExit;
+use crate::memory::oom::incident::Incident;
+use crate::memory::oom::subject::Subject;
+use crate::model::series::{Window, timestamp};
+use crate::past::ends::{Cause, End, Ends};
+use crate::past::owners::Owners;
+use crate::past::reader::Reader;
+use crate::sources::prometheus::PrometheusError;
+
+/// Each list has the newest first.
+#[derive(Default)]
+pub struct Deaths {
+    pub kills: Vec<Incident>,
+    pub evictions: Vec<Eviction>,
+    pub exits: Vec<OtherExit>,
+}
+
+impl Deaths {
+    pub async fn of(
+        reader: Reader<'_>,
+        ends: &Ends,
+        window: Window,
+    ) -> Result<Self, PrometheusError> {
+        if ends.is_empty() {
+            return Ok(Self::default());
+        }
+        let owners = Owners::load(reader, window).await?;
+        let (mut evicted, mut failed) = (Vec::new(), Vec::new());
+        for (subject, end) in newest_first(ends, &owners) {
+            let time = timestamp(end.millis - end.millis % 1000);
+            match &end.cause {
+                Cause::OomKill { .. } => {}
+                &Cause::Eviction { is_for_memory } => evicted.push(Eviction {
+                    subject,
+                    time: Some(time),
+                    is_resource_unknown: !is_for_memory,
+                    ..Eviction::default()
+                }),
+                Cause::Exit { reason, code } => {
+                    failed.extend(OtherExit::in_store(subject, time, reason, *code, end.limit));
+                }
+            }
+        }
+        Ok(Self {
+            kills: incidents::of(reader.store, ends, &owners).await?,
+            exits: exits::with_suspects(reader.store, &owners, failed, &evicted).await?,
+            evictions: evictions::for_memory(reader.store, evicted).await?,
+        })
+    }
+}
+
+fn newest_first<'a>(ends: &'a Ends, owners: &Owners) -> Vec<(Subject, &'a End)> {
+    let workloads = owners.by_pod();
+    let mut all = Vec::new();
+    for (key, ends) in ends {
+        let workload = workloads.get(key).cloned().unwrap_or_default();
+        all.extend(ends.iter().map(|end| {
+            let subject = Subject {
+                node: end.node.clone(),
+                namespace: key.0.clone(),
+                pod: key.1.clone(),
+                workload_kind: workload.kind.clone(),
+                workload: workload.name.clone(),
+                container: end.container.clone(),
+                ..Subject::default()
+            };
+            (subject, end)
+        }));
+    }
+    all.sort_by_key(|(_, end)| Reverse(end.millis));
+    all
+}
