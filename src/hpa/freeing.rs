@@ -32,6 +32,7 @@ pub struct CpuLoad {
     request: Option<f64>,
     mean_pods: f64,
     is_a_day: bool,
+    frames_in_an_hour: usize,
 }
 
 /// One memory metric of an HPA.
@@ -169,12 +170,16 @@ impl CpuLoad {
             request: history.request(&source, last).filter(|&cores| cores > 0.0),
             mean_pods: Track::from_fn(frames, |frame| total.get(frame).and(pods(frame))).mean()?,
             is_a_day: seconds >= DAY_SECONDS,
+            frames_in_an_hour: history.grid.frames_in(3600),
             total,
         })
     }
 
+    /// From hour to hour, so that a garbage collection isn't taken for load.
     pub fn has_moved(&self) -> bool {
-        let mut cores: Vec<f64> = self.total.iter().map(|(_, cores)| cores).collect();
+        let all: Vec<f64> = self.total.iter().map(|(_, cores)| cores).collect();
+        let mean = |hour: &[f64]| hour.iter().sum::<f64>() / hour.len() as f64;
+        let mut cores: Vec<f64> = all.chunks(self.frames_in_an_hour).map(mean).collect();
         cores.sort_by(f64::total_cmp);
         let [quiet, busy] = [1, 9].map(|tenths| cores[(cores.len() - 1) * tenths / 10]);
         busy >= (quiet * MOVING_FACTOR).max(quiet + MIN_MOVE_CORES)

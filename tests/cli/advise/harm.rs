@@ -98,6 +98,17 @@ fn tighten_leaves_what_a_program_was_told_it_may_use() {
     }
 }
 
+#[test]
+fn a_request_keeps_room_for_a_buffer_that_is_not_full_yet() {
+    let mut app = container("app", "1Gi", "2Gi");
+    app["command"] = json!(["postgres", "-c", "shared_buffers=256MB"]);
+    let store = Past::of([web(1024, 2048, restarted(100.0))]).store();
+    assert_eq!(
+        advised(&advise(&store, "", &deployment(app)), "web"),
+        (272, 2048)
+    );
+}
+
 fn job(start: i64, seconds: i64, limit: u64, rss: fn(f64) -> f64) -> Pod {
     let life = Life::new(start, start + seconds, rss).ended_by("Completed");
     let name = format!("tick-{}-a", start / 60 + 29_000_000);

@@ -4,6 +4,7 @@ use super::demand::Demand;
 use super::reason::{Reason, Sizing};
 use super::spec::{ContainerSpec, PodSpec, Policy, Settings};
 use super::{limit, request};
+use crate::model::program::HiddenIn;
 
 pub fn size(
     pod: &PodSpec,
@@ -40,7 +41,10 @@ fn findings(spec: &ContainerSpec, demand: Option<&Demand>) -> Vec<Reason> {
     }
     let is_in_trouble =
         demand.is_some_and(|it| it.trend.is_some() || !it.deaths.at_limit.is_empty());
-    let hidden = spec.program.hidden_settings.filter(|_| is_in_trouble);
+    let hidden = spec
+        .program
+        .hidden_settings
+        .filter(|&place| is_in_trouble || place == HiddenIn::ConfigMap);
     reasons.extend(hidden.map(Reason::HeapMayBeHidden));
     reasons
 }

@@ -95,6 +95,8 @@ pub enum Basis {
     Now(Bytes),
     /// The peak of all but the outlier.
     OtherPods(Bytes),
+    /// A size in its own arguments, such as that of a buffer which it may yet fill.
+    Stated(Bytes),
     ScalePoint(Bytes),
     /// When its node ran out.
     BeforeDeath(Bytes),
@@ -139,6 +141,7 @@ impl Basis {
         | Self::Peak(amount)
         | Self::Now(amount)
         | Self::OtherPods(amount)
+        | Self::Stated(amount)
         | Self::ScalePoint(amount)
         | Self::BeforeDeath(amount)) = self;
         amount

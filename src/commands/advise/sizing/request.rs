@@ -45,7 +45,7 @@ pub fn advised(
         reasons.push(Reason::RequestFits(basis));
         return Some(within_limit(today));
     }
-    let (want, basis) = largest(needs_ever(demand, policy, needs))?;
+    let (want, basis) = largest(needs_ever(spec, demand, policy, needs))?;
     let needed_more =
         (!is_worth_cutting(today, want.ideal)).then_some(Objection::NeededMore(basis));
     if let Some(objection) = against_cutting(spec, demand).or(needed_more) {
@@ -103,11 +103,19 @@ fn needs_today(
 }
 
 /// Today's needs, and those of the whole window with all of its cache.
-fn needs_ever(demand: &Demand, policy: Policy, today: Vec<(Want, Basis)>) -> Vec<(Want, Basis)> {
+fn needs_ever(
+    spec: &ContainerSpec,
+    demand: &Demand,
+    policy: Policy,
+    today: Vec<(Want, Basis)>,
+) -> Vec<(Want, Basis)> {
     let mut needs = Vec::from(for_usage(demand.whole, policy));
     needs.extend(today);
     let now = demand.now.peak_working_set;
     needs.push((Want::request_over(now, policy), Basis::Now(now)));
+    if let Some(size) = spec.program.stated_size.as_ref().map(|size| size.bytes) {
+        needs.push((Want::request_over(size, policy), Basis::Stated(size)));
+    }
     if let Some(fatal) = demand.deaths.fatal_limit() {
         needs.push((Want::request_under_peak(fatal), Basis::Peak(fatal)));
     }

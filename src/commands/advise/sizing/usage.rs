@@ -6,7 +6,10 @@ use super::observed::{Observed, Step};
 use crate::memory::thresholds::{is_much_cache, is_near_limit};
 use crate::model::units::Bytes;
 
-const USUAL_QUANTILE: f64 = 0.99;
+/// What it exceeds for this share of the time is a peak, and not its usual use.
+const PEAK_SHARE: f64 = 0.01;
+/// In a short history, so is what it exceeds for this long, up to a quarter of the time.
+const PEAK_SECONDS: f64 = 300.0;
 const MIN_REREADING_SHARE: f64 = 0.05;
 /// A log that nothing reads leaves less than this in the working set.
 const MIN_CACHE_IN_USE: Bytes = Bytes::mib(32);
@@ -33,9 +36,11 @@ impl Usage {
         let mut unreclaimable: Vec<Bytes> = all(Step::unreclaimable).collect();
         let rereading = steps.iter().filter(|step| step.rereads_cache).count();
         let hiding = steps.iter().filter(|step| step.may_hide_shared_memory);
+        let seconds = observed.grid.seconds_in(steps.len().max(1)) as f64;
+        let usual_share = 1.0 - (PEAK_SECONDS / seconds).clamp(PEAK_SHARE, 0.25);
         Self {
-            usual: quantile(&mut working_sets, USUAL_QUANTILE),
-            usual_unreclaimable: quantile(&mut unreclaimable, USUAL_QUANTILE),
+            usual: quantile(&mut working_sets, usual_share),
+            usual_unreclaimable: quantile(&mut unreclaimable, usual_share),
             median: quantile(&mut working_sets, 0.5),
             peak_working_set: all(Step::working_set).max().unwrap_or_default(),
             peak_unreclaimable: all(Step::unreclaimable).max().unwrap_or_default(),

@@ -46,7 +46,7 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             heap(*setting, container.today.limit)
         ),
         Reason::HeapMayBeHidden(place) => format!(
-            "Its heap's size may be set in {}, which memgap doesn't read. Check that it is well under the limit.",
+            "Its heap's size may be set in {}, which memgap doesn't read. It must be well under the limit.",
             hidden(*place)
         ),
 
@@ -193,7 +193,7 @@ fn of_basis(container: &ContainerAdvice, basis: Basis) -> String {
             )
         }
         Basis::Usual(amount) => format!(
-            "For 99% of the time the busiest pod's working set was at most {}",
+            "Apart from peaks, the busiest pod's working set was at most {}",
             bytes_at_least(amount)
         ),
         Basis::Peak(amount) => format!(
@@ -204,6 +204,7 @@ fn of_basis(container: &ContainerAdvice, basis: Basis) -> String {
         Basis::OtherPods(amount) => {
             format!("The other pods need {}", bytes_at_least(amount))
         }
+        Basis::Stated(amount) => format!("Its own settings let it hold {}", bytes(amount)),
         Basis::ScalePoint(amount) => format!("It holds {} when the HPA adds a pod", bytes(amount)),
         Basis::BeforeDeath(amount) => {
             format!("It held {} before its node ran out", bytes_at_least(amount))
@@ -222,7 +223,7 @@ fn of_objection(container: &ContainerAdvice, objection: &Objection) -> String {
         }
         Objection::HeapFollows(setting) => {
             let setting = heap(*setting, container.today.limit);
-            return format!("its memory follows the limit, through {setting}");
+            return format!("its memory may follow the limit, through {setting}");
         }
         Objection::HasFollowed => "its memory followed the last change of its limit",
         Objection::Cache => {
@@ -234,6 +235,9 @@ fn of_objection(container: &ContainerAdvice, objection: &Objection) -> String {
         }
         Objection::NodeRanOut => {
             "its node ran out of memory, and a lower request would put it earlier in line"
+        }
+        Objection::NeededMore(Basis::Stated(size)) => {
+            return format!("its own settings let it hold {}", bytes(*size));
         }
         Objection::NeededMore(basis) => {
             return format!(

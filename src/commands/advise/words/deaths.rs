@@ -97,6 +97,10 @@ fn dates(times: &[Timestamp]) -> String {
         [first, .., last] if times.len() > MAX_DATES => {
             format!("from {} to {}", moment(first), moment(last))
         }
-        _ => Vec::from_iter(times.iter().copied().map(moment)).join(", "),
+        _ => {
+            let mut moments: Vec<String> = times.iter().copied().map(moment).collect();
+            moments.dedup();
+            moments.join(", ")
+        }
     }
 }

@@ -13,10 +13,11 @@ use crate::model::series::Window;
 
 const EARLIER_SHARE: f64 = 0.7;
 const MIN_FRAMES: usize = 10;
+const MIN_SECONDS: i64 = 1800;
 
 pub fn run(case: &Case<'_>) -> Option<Backtest> {
     let span = case.span();
-    if span.len() < MIN_FRAMES {
+    if span.len() < MIN_FRAMES.max(case.grid.frames_in(MIN_SECONDS)) {
         return None;
     }
     let split = span.start + (span.len() as f64 * EARLIER_SHARE) as usize;
