@@ -12,6 +12,7 @@ use crate::model::series::{Window, seconds_to_millis};
 use crate::past::facts::{self, Fact};
 use crate::past::table::bytes;
 
+const BACK_OFF: &str = "CrashLoopBackOff";
 const OOM_KILLED: &str = "OOMKilled";
 /// The recorder and the pod's status give one kill times that differ by this much.
 const SAME_END_MILLIS: i64 = 3_000;
@@ -119,10 +120,10 @@ impl Subject<'_> {
         vec![
             self.timestamps(facts::OWN_LAST_OOM_TIME, status_kill),
             self.timestamps(facts::LAST_END_TIME, last_end),
+            self.restarts(),
             self.appearances(facts::TERMINATED_BY_OOM, status_kill),
             self.back_offs(),
             self.appearances(facts::LAST_END_REASON, last_end),
-            self.restarts(),
             self.counted_kills(),
             self.appearances(facts::EVICTED, eviction),
             self.counted_evictions(),
@@ -160,8 +161,7 @@ impl Subject<'_> {
         let has = |fact, millis| self.evidence.at(fact, self.container, millis);
         waits.retain(|wait| {
             has(facts::LAST_END_REASON, wait.latest).is_some()
-                && has(facts::WAITING, wait.latest)
-                    .is_some_and(|(line, _)| line.detail == "CrashLoopBackOff")
+                && has(facts::WAITING, wait.latest).is_some_and(|(line, _)| line.detail == BACK_OFF)
         });
         waits
     }
@@ -180,9 +180,9 @@ impl Subject<'_> {
                 run_began = since;
             }
             let follows_gap = spell.from - since > spell.longest_pause;
-            for later in (0..rise(count, spell.value)).rev() {
+            for earlier in 0..rise(count, spell.value) {
                 // The reason is that of the last. What ended the others during a gap is unknown.
-                let cause = if later > 0 && follows_gap {
+                let cause = if earlier > 0 && follows_gap {
                     exit("", None)
                 } else {
                     self.last_end(spell.from)
@@ -193,7 +193,27 @@ impl Subject<'_> {
                 run_began = since;
             }
         }
+        if let Some(last) = sightings.last() {
+            sightings.extend(self.down_since(last.latest, run_began));
+        }
         sightings
+    }
+
+    /// An end that no restart has followed yet. `restart` is the scrape that showed the last one.
+    fn down_since(self, restart: i64, earliest: i64) -> Option<Sighting> {
+        let back_offs = self
+            .lines(facts::WAITING)
+            .filter(|line| line.detail == BACK_OFF);
+        let mut lines = self.lines(facts::TERMINATED_BY_OOM).chain(back_offs);
+        lines.find_map(|line| {
+            let spell = line.spells.iter().find(|spell| spell.until >= restart)?;
+            let seen = spell.from.max(restart);
+            let cause = match line.fact {
+                facts::WAITING => self.last_end(seen),
+                _ => kill(Scope::Unknown, true),
+            };
+            Some(Sighting::between(earliest, seen, cause))
+        })
     }
 
     fn counted_kills(self) -> Vec<Sighting> {

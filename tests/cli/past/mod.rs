@@ -1,5 +1,8 @@
-//! `top`, `explain` and `oom` for a past moment, from a real Prometheus.
+//! What all commands read of the past, and `top`, `explain` and `oom` for a past moment.
 
+mod any_past;
+mod builder;
 mod deaths;
 mod made_up;
+mod one_answer;
 mod recorded;

@@ -30,7 +30,9 @@ const HPAS_AT_ONCE: usize = 50;
 
 struct Pass<'a> {
     store: &'a dyn Store,
+    /// The part of `asked` that has usage. A kill may come just after the last sample.
     window: Window,
+    asked: Window,
     step: Duration,
     rules: Rules<'a>,
 }
@@ -38,16 +40,17 @@ struct Pass<'a> {
 pub async fn advise(
     store: &dyn Store,
     wanted: &Wanted<'_>,
-    window: Window,
+    asked: Window,
     rules: Rules<'_>,
 ) -> Result<Report, AdviseError> {
     let reader = Reader::new(store, wanted.namespace);
     let (usage, window) =
-        coverage::require(reader, [facts::WORKING_SET, facts::OWN_WORKING_SET], window).await?;
+        coverage::require(reader, [facts::WORKING_SET, facts::OWN_WORKING_SET], asked).await?;
     let usage = reader.usual(usage);
     let pass = Pass {
         store,
         window,
+        asked,
         step: choose_step(store, &usage, window).await?,
         rules,
     };
@@ -162,7 +165,7 @@ impl Pass<'_> {
         members: &[Member<'_>],
     ) -> Result<Vec<Folded>, PrometheusError> {
         let grid = self.grid();
-        let ends = ends::read(pods, self.window).await?;
+        let ends = ends::read(pods, self.asked).await?;
         let mut fold = Fold::new(grid, &ends, members);
         for frames in Stretch::all_of(grid) {
             fold.add(&Stretch::read(pods, grid, frames).await?);

@@ -55,7 +55,7 @@ impl Runs {
         knows_limits: bool,
     ) -> Self {
         let breaks = ends.rev().map(|end| {
-            let frame = grid.step_of(end.millis);
+            let frame = grid.step_of(end.millis).min(grid.len() - 1);
             let death = Death {
                 frame,
                 time: timestamp(end.millis - end.millis % 1000),
