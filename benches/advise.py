@@ -185,6 +185,35 @@ def hpa_objects(namespace: str, name: str, pods: int, days: int) -> Iterator[Sam
     yield "kube_statefulset_replicas", {"namespace": namespace, "statefulset": name}, constant(pods, days, 2 * STEP)
 
 
+def cron_jobs(count: int, days: int) -> Iterator[Samples]:
+    """Each starts a pod every minute, which two scrapes catch."""
+    for number in range(count):
+        for start in range(START, START + days * DAY, 60):
+            job = f"job-{number}-{start // 60}"
+            pod = {"namespace": "jobs", "pod": f"{job}-a"}
+            app = pod | {"container": "app"}
+            for metric, labels, value in [
+                (
+                    "kube_job_owner",
+                    {"namespace": "jobs", "job_name": job, "owner_kind": "CronJob", "owner_name": f"job-{number}"},
+                    1,
+                ),
+                ("kube_pod_owner", pod | {"owner_kind": "Job", "owner_name": job}, 1),
+                ("kube_pod_container_resource_requests", app | {"resource": "memory"}, 512 * MIB),
+                ("kube_pod_container_resource_limits", app | {"resource": "memory"}, 1024 * MIB),
+                ("container_memory_working_set_bytes", app, 120 * MIB),
+                ("container_memory_rss", app, 100 * MIB),
+            ]:
+                yield metric, labels, [(start + 10, value), (start + 40, value)]
+
+
+def with_many_pods(count: int, days: int) -> str:
+    with serving(cron_jobs(count, days)) as server:
+        report, seconds, mebibytes = advise(server, days)
+    assert len(report["workloads"]) == count
+    return f"{count * days * DAY // 60} pods of CronJobs over {days} days: {seconds:.1f} s of CPU, {mebibytes:.0f} MiB"
+
+
 def queries(server: Any) -> int:
     samples = memgap.scrape(server.url).find("prometheus_http_requests_total")
     return int(sum(each.value for each in samples if each.labels["handler"].startswith("/api/v1/query")))
@@ -211,3 +240,4 @@ def measure() -> Iterator[str]:
     yield at_scale(workloads=1000, namespaces=1, pods=3, days=14)
     yield at_scale(workloads=10, namespaces=1, pods=3, days=14)
     yield at_scale(workloads=10, namespaces=1, pods=30, days=14)
+    yield with_many_pods(count=2, days=14)

@@ -26,7 +26,7 @@ const SCRAPE_SECONDS: f64 = 32.0;
 
 fn each_report(check: impl Fn(&Recording, &Value)) {
     for folder in [FIRST, SECOND] {
-        let recording = Recording::serve(folder);
+        let recording = Recording::open(folder);
         for selector in ["", WITHOUT_MEMGAP] {
             let report = recording.run(&format!("-A -o json {selector}")).json();
             assert_eq!(list(&report["hpas"]).len(), 22);
@@ -36,7 +36,6 @@ fn each_report(check: impl Fn(&Recording, &Value)) {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn each_event_happened_and_has_the_cause_that_it_was_given() {
     each_report(|recording, report| {
         for entry in list(&report["hpas"]) {
@@ -124,9 +123,8 @@ fn check_causes(recording: &Recording, entry: &Value) {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_verdict_names_the_trouble_and_the_list_ranks_by_it() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let report = recording.run("-A -o json").json();
     // It reached its maximum of 8 at second 1,016 of 2,703.
     let at_maximum = hpa(&report, "catalog")["recorded"]["secondsAtMaximum"]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::recording::{FIRST, Recording, Series, events, hpa, list, second, serve};
+use super::recording::{FIRST, Recording, Series, events, hpa, list, second};
 use super::stores::entry;
 
 fn keep_the_hpa_only_after(second: f64, series: &mut [Series]) {
@@ -14,9 +14,8 @@ fn keep_the_hpa_only_after(second: f64, series: &mut [Series]) {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn what_a_new_hpa_does_in_its_first_sync_is_told() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     for (name, expected) in [
         ("cart", "3>4 usage cpu"),
         ("media-twin", "3>4 bounds_changed"),
@@ -38,9 +37,8 @@ fn what_a_new_hpa_does_in_its_first_sync_is_told() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn scaling_from_before_there_was_an_hpa_is_not_its_story() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let mut series = recording.series_of("catalog");
     // It scaled from 5 to 6 at second 746, to 7 at second 911, and to 8 at second 1,016.
     keep_the_hpa_only_after((recording.start + 960) as f64, &mut series);
@@ -51,9 +49,8 @@ fn scaling_from_before_there_was_an_hpa_is_not_its_story() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_windows_first_scrape_can_show_an_event() {
-    let mut recording = Recording::serve(FIRST);
+    let mut recording = Recording::open(FIRST);
     let whole = recording.run("catalog -o json").json();
     let event = list(&whole["hpas"][0]["events"]).last().unwrap();
     let shown = second(&event["time"]);
@@ -71,9 +68,8 @@ fn a_windows_first_scrape_can_show_an_event() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_window_has_the_events_up_to_its_end_and_none_after() {
-    let mut recording = Recording::serve(FIRST);
+    let mut recording = Recording::open(FIRST);
     let whole = recording.run("catalog -o json").json();
     let all = events(hpa(&whole, "catalog"));
     let last = list(&whole["hpas"][0]["events"]).last().unwrap();
@@ -90,9 +86,8 @@ fn a_window_has_the_events_up_to_its_end_and_none_after() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn coarse_steps_lose_no_event_of_a_new_hpa() {
-    let mut recording = Recording::serve(FIRST);
+    let mut recording = Recording::open(FIRST);
     let changes = |entry: &Value| -> Vec<[Value; 3]> {
         let all = list(&entry["events"]).iter();
         all.map(|event| ["time", "from", "to"].map(|key| event[key].clone()))
@@ -107,7 +102,7 @@ fn coarse_steps_lose_no_event_of_a_new_hpa() {
         .find(|each| each.name().ends_with("spec_max_replicas"))
         .unwrap();
     old.samples.insert(0, (recording.start as f64, 12.0));
-    let store = serve(&series);
+    let store = recording.store_of(&series);
 
     // Each time, the steps fall at other moments of the HPA's first minutes.
     for _ in 0..4 {
@@ -119,9 +114,8 @@ fn coarse_steps_lose_no_event_of_a_new_hpa() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn scaling_before_an_hpas_first_sync_is_from_outside() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let [scaled, first_sync] = [200, 300].map(|second| (recording.start + second) as f64);
     let change = |series: Series| match series.name() {
         "kube_deployment_spec_replicas" => {

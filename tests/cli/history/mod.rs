@@ -1,4 +1,4 @@
-//! `memgap history`, against a real Prometheus that serves recordings of the real HPA controller.
+//! `memgap history`, on recordings of the real HPA controller.
 
 mod causes;
 mod demo;

@@ -31,10 +31,9 @@ fn mean_error(recording: &Recording, course: &Value, truth: &str) -> f64 {
 
 /// With `--nocapture`, it prints the figures of the manual.
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_first_of_each_pair_predicts_its_twin() {
     for folder in [FIRST, SECOND] {
-        let recording = Recording::serve(folder);
+        let recording = Recording::open(folder);
         for selector in ["", WITHOUT_MEMGAP] {
             let flags = format!(
                 "-A -o json {} --with - {selector}",
@@ -71,9 +70,8 @@ fn the_first_of_each_pair_predicts_its_twin() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_replay_follows_changes_outages_and_outside_scaling_and_knows_its_error() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let report = recording
         .run(&format!("-A -o json {}", recording.objects_flag()))
         .json();
@@ -100,9 +98,8 @@ fn the_replay_follows_changes_outages_and_outside_scaling_and_knows_its_error() 
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_estimates_are_close_to_how_the_load_was_made() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let report = recording.run("-A -o json").json();
     for name in ["sessions", "rooms", "feed", "cart", "search", "media"] {
         let entry = hpa(&report, name);
@@ -128,10 +125,9 @@ fn the_estimates_are_close_to_how_the_load_was_made() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn memory_is_never_called_fixed_where_it_was_shared_or_the_other_way_round() {
     for folder in [FIRST, SECOND] {
-        let recording = Recording::serve(folder);
+        let recording = Recording::open(folder);
         let report = recording.run("-A -o json").json();
         let mut verdicts = 0;
         for entry in list(&report["hpas"]) {
@@ -148,9 +144,8 @@ fn memory_is_never_called_fixed_where_it_was_shared_or_the_other_way_round() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn with_no_scaling_to_learn_from_both_extremes_are_shown() {
-    let mut recording = Recording::serve(FIRST);
+    let mut recording = Recording::open(FIRST);
     // rooms ran 4 replicas all through these minutes.
     (recording.start, recording.end) = (recording.start + 1300, recording.start + 2200);
     let report = recording.run("rooms --target 55% -o json").json();
@@ -173,9 +168,8 @@ fn with_no_scaling_to_learn_from_both_extremes_are_shown() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_other_past_has_the_twins_costs_and_peak() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let twin = recording.run("rooms-twin -o json").json()["hpas"][0]["recorded"].clone();
     let what_if =
         recording.run("rooms --request 768Mi -o json").json()["hpas"][0]["whatIf"].clone();

@@ -9,7 +9,7 @@ use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::prometheus::Store;
+use crate::prometheus::{Store, exported};
 use crate::support::{Run, repo, run_with};
 
 pub const FIRST: &str = "recordings/history";
@@ -39,12 +39,21 @@ pub struct Series {
 }
 
 impl Recording {
+    pub fn open(folder: &'static str) -> Self {
+        Self::with_store(folder, Store::of_export(folder))
+    }
+
+    /// All of it, in a real Prometheus.
     pub fn serve(folder: &'static str) -> Self {
+        Self::with_store(folder, Store::of_archive(&format!("{folder}/tsdb.tar.gz")))
+    }
+
+    fn with_store(folder: &'static str, store: Store) -> Self {
         let text = fs::read(repo(folder).join("workloads.json")).unwrap();
         let about: Value = serde_json::from_slice(&text).unwrap();
         Self {
             folder,
-            store: Store::of_archive(&format!("{folder}/tsdb.tar.gz")),
+            store,
             start: second(&about["start"]),
             end: second(&about["end"]),
             workloads: about["workloads"].clone(),
@@ -77,9 +86,9 @@ impl Recording {
         )
     }
 
-    /// On a Prometheus that has only `series`.
+    /// On a store that has only `series`.
     pub fn run_on_series(&self, series: &[Series], flags: &str) -> Run {
-        self.run_on(&serve(series).url, flags, "")
+        self.run_on(&self.store_of(series).url, flags, "")
     }
 
     pub fn scales(&self, name: &str) -> Vec<Scale> {
@@ -107,17 +116,38 @@ impl Recording {
 
     /// The series of cAdvisor and kube-state-metrics about one workload.
     pub fn series_of(&self, name: &str) -> Vec<Series> {
-        let subjects = [
-            format!("pod=~'{name}-[^-]+-[^-]+'"),
-            format!("replicaset=~'{name}-[^-]+'"),
-            format!("deployment='{name}'"),
-            format!("horizontalpodautoscaler='{name}'"),
-        ];
-        let selectors = subjects.map(|subject| format!("{{{subject},job!~'memgap.*'}}"));
-        selectors
-            .iter()
-            .flat_map(|selector| self.series(selector))
-            .collect()
+        let named =
+            |text: &str, parts: usize| text.rsplitn(parts + 1, '-').nth(parts) == Some(name);
+        let is_about_it = |series: &Series| {
+            named(series.label("pod"), 2)
+                || named(series.label("replicaset"), 1)
+                || [
+                    series.label("deployment"),
+                    series.label("horizontalpodautoscaler"),
+                ]
+                .contains(&name)
+        };
+        let mut all = if self.is_in_prometheus() {
+            self.series(&format!(
+                "{{pod=~'{name}-.*|',namespace='shop',job!~'memgap.*'}}"
+            ))
+        } else {
+            decoded(exported(self.folder).as_bytes())
+        };
+        all.retain(|series| is_about_it(series) && !series.name().starts_with("memgap_"));
+        all
+    }
+
+    /// Of the same kind as its own.
+    pub fn store_of(&self, all: &[Series]) -> Store {
+        if self.is_in_prometheus() {
+            return Store::of_samples(&lines(all), &[]);
+        }
+        Store::of_recording(&lines(all))
+    }
+
+    fn is_in_prometheus(&self) -> bool {
+        self.store.url.starts_with("http")
     }
 
     pub fn series(&self, selector: &str) -> Vec<Series> {
@@ -133,19 +163,23 @@ impl Recording {
             .limit(1 << 30)
             .read_to_vec()
             .unwrap();
-        let answer: Value = serde_json::from_slice(&body).unwrap();
-        let sample = |pair: &Value| {
-            (
-                pair[0].as_f64().unwrap(),
-                pair[1].as_str().unwrap().parse().unwrap(),
-            )
-        };
-        let series = |series: &Value| Series {
-            labels: serde_json::from_value(series["metric"].clone()).unwrap(),
-            samples: list(&series["values"]).iter().map(sample).collect(),
-        };
-        list(&answer["data"]["result"]).iter().map(series).collect()
+        decoded(&body)
     }
+}
+
+fn decoded(reply: &[u8]) -> Vec<Series> {
+    let answer: Value = serde_json::from_slice(reply).unwrap();
+    let sample = |pair: &Value| {
+        (
+            pair[0].as_f64().unwrap(),
+            pair[1].as_str().unwrap().parse().unwrap(),
+        )
+    };
+    let series = |series: &Value| Series {
+        labels: serde_json::from_value(series["metric"].clone()).unwrap(),
+        samples: list(&series["values"]).iter().map(sample).collect(),
+    };
+    list(&answer["data"]["result"]).iter().map(series).collect()
 }
 
 impl Series {
@@ -171,7 +205,7 @@ impl Series {
     }
 }
 
-pub fn serve(all: &[Series]) -> Store {
+fn lines(all: &[Series]) -> String {
     let mut lines = String::new();
     for series in all {
         let labels = series.labels.iter().filter(|(name, _)| *name != "__name__");
@@ -183,7 +217,7 @@ pub fn serve(all: &[Series]) -> Store {
             writeln!(lines, "{head} {value} {second:.3}").unwrap();
         }
     }
-    Store::of_samples(&lines, &[])
+    lines
 }
 
 pub fn agent() -> ureq::Agent {

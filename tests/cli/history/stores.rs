@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::recording::{FIRST, Recording, Series, events, hpa, list, second, serve};
+use super::recording::{FIRST, Recording, Series, WITHOUT_MEMGAP, events, hpa, list, second};
 use crate::support::run;
 
 const MIB: f64 = (1 << 20) as f64;
@@ -157,7 +157,7 @@ fn several_clusters_are_refused_until_one_is_chosen() {
             .with_values(|_, value| value * 2.0)
     });
     both.extend(doubled.collect::<Vec<_>>());
-    let store = serve(&both);
+    let store = recording.store_of(&both);
     recording
         .run_on(&store.url, "", "")
         .fails_with(&["--prometheus-selector", "cluster=\"a\""]);
@@ -214,7 +214,7 @@ fn names_stay_text_in_queries_and_on_the_page() {
             value.replace("catalog", NAME)
         };
     }
-    let store = serve(&series);
+    let store = recording.store_of(&series);
     let report = recording.run_on(&store.url, &format!("{NAME} -o json"), "");
     assert_eq!(
         report.json()["hpas"][0]["events"][0]["container"],
@@ -250,4 +250,30 @@ fn a_short_retention_is_shown_in_every_format() {
         run(&line).err.contains(&start) && run(&format!("{line} -o html")).out.contains(&start)
     );
     assert_eq!(list(&report["hpas"][0]["events"]).len(), 5);
+}
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn a_recording_answers_as_prometheus_does() {
+    let [real, recorded] = [Recording::serve(FIRST), Recording::open(FIRST)].map(|recording| {
+        let flags = format!("{WITHOUT_MEMGAP} {} -A -o json", recording.objects_flag());
+        let advise = format!(
+            "advise --prometheus {} {} {flags}",
+            recording.store.url,
+            recording.window_flags()
+        );
+        (recording.run(&flags).json(), run(&advise).json())
+    });
+    for (real, recorded) in list(&real.0["hpas"]).iter().zip(list(&recorded.0["hpas"])) {
+        assert_eq!(real, recorded);
+    }
+    let advice = |report: &Value| -> Vec<Value> {
+        let workloads = list(&report["workloads"]).iter();
+        let containers = workloads.flat_map(|workload| list(&workload["containers"]));
+        containers
+            .map(|each| json!([each["advisedRequestBytes"], each["advisedLimitBytes"]]))
+            .collect()
+    };
+    assert_eq!(list(&recorded.0["hpas"]).len(), 22);
+    assert_eq!(advice(&real.1), advice(&recorded.1));
 }

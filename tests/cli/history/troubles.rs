@@ -146,11 +146,10 @@ fn bursts(seconds: i64) -> Store {
             samples.pod(&format!("web-{start}{letter}"), life, once_warm);
         }
     }
-    Store::of_samples(&samples.0, &[])
+    Store::of_recording(&samples.0)
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_window_that_calms_flapping_is_the_one_that_the_replay_finds_better() {
     for (burst_seconds, field, effect) in [(60, "scaleUp", "fewer"), (240, "scaleDown", "more")] {
         let entry = history(&bursts(burst_seconds), 0);
@@ -163,7 +162,6 @@ fn the_window_that_calms_flapping_is_the_one_that_the_replay_finds_better() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn time_held_up_by_memory_counts_whether_or_not_the_window_has_its_scale_out() {
     let mut samples = Samples::hpa(|second| if second < 1800 { 3.0 } else { 4.0 });
     samples.metric("cpu", |_| 10.0);
@@ -174,7 +172,7 @@ fn time_held_up_by_memory_counts_whether_or_not_the_window_has_its_scale_out() {
             70.0
         }
     });
-    let store = Store::of_samples(&samples.0, &[]);
+    let store = Store::of_recording(&samples.0);
     for since in [0, 3600] {
         let entry = history(&store, since);
         let held = &entry["blockedBy"][0];

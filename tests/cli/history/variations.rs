@@ -7,9 +7,8 @@ use crate::api_server::{ApiServer, Fault};
 const MIB: f64 = (1 << 20) as f64;
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn memgaps_series_tell_shared_memory_from_cache_and_keep_spikes() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let mut series = recording.series_of("catalog");
     let rows: Vec<Series> = named(&series, "container_memory_cache")
         .filter(|each| is_container_row(each))
@@ -45,9 +44,8 @@ fn memgaps_series_tell_shared_memory_from_cache_and_keep_spikes() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn behavior_comes_from_the_series_the_cluster_or_a_file() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let mut series = recording.series_of("media");
     let from_file = entry(&recording, &series, &recording.objects_flag());
     let assumed = entry(&recording, &series, "");
@@ -101,9 +99,8 @@ fn behavior_comes_from_the_series_the_cluster_or_a_file() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn an_adapters_metric_is_replayed_from_the_hpas_status() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let mut series = recording.series_of("media");
     let at = |metric: &str, second: f64| {
         let all = named(&series, metric).next().unwrap();
@@ -154,9 +151,8 @@ fn an_adapters_metric_is_replayed_from_the_hpas_status() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_rollout_is_the_cause_where_no_request_changed() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let same_request = |series: Series| match (series.name(), series.label("resource")) {
         ("kube_pod_container_resource_requests", "memory") => {
             series.with_values(|_, _| 384.0 * MIB)
@@ -175,9 +171,8 @@ fn a_rollout_is_the_cause_where_no_request_changed() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_stateful_set_with_a_native_sidecar_and_an_init_container_tells_the_same() {
-    let recording = Recording::serve(FIRST);
+    let recording = Recording::open(FIRST);
     let deployment = recording.series_of("gateway");
     let mut series = Vec::new();
     for each in &deployment {

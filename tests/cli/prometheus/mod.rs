@@ -5,4 +5,4 @@ mod front;
 mod sigv4;
 mod store;
 
-pub use store::{Store, program};
+pub use store::{Store, exported, program};

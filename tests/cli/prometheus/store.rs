@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{env, thread};
 
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -61,6 +62,11 @@ impl Store {
         ))
     }
 
+    /// The part of a recording that `recordings/history/export-series` has written. It needs no Prometheus.
+    pub fn of_export(folder: &str) -> Self {
+        Self::of_reply(exported(folder))
+    }
+
     fn of_reply(reply: String) -> Self {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("series.json");
@@ -113,6 +119,12 @@ impl Drop for Store {
             let _ = child.wait();
         }
     }
+}
+
+/// A reply of the query API.
+pub fn exported(folder: &str) -> String {
+    let file = File::open(repo(folder).join("series.json.gz")).unwrap();
+    io::read_to_string(GzDecoder::new(file)).unwrap()
 }
 
 /// `series` is as in `name{label="value"}`, whose strings are escaped as JSON's are.
