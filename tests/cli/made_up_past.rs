@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use crate::prometheus::Store;
@@ -25,6 +26,7 @@ pub struct Life {
     pub end: i64,
     pub rss: Curve,
     pub cache: Curve,
+    pub kernel: f64,
     /// The reason in its status. Empty if it still runs.
     pub ended_by: &'static str,
     pub high_water_mark: Option<f64>,
@@ -36,7 +38,14 @@ pub struct Container {
     pub request: Option<u64>,
     pub limit: Option<u64>,
     pub lives: Vec<Life>,
-    pub is_init: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Regular,
+    Init,
+    Sidecar,
 }
 
 pub struct Pod {
@@ -61,6 +70,7 @@ impl Life {
             end,
             rss: Rc::new(rss),
             cache: Rc::new(|_| 2.0),
+            kernel: 0.0,
             ended_by: "",
             high_water_mark: None,
         }
@@ -92,7 +102,7 @@ impl Container {
             request: Some(request),
             limit: limit.into(),
             lives: lives.into(),
-            is_init: false,
+            role: Role::Regular,
         }
     }
 }
@@ -116,7 +126,7 @@ impl Pod {
         }
     }
 
-    fn scrapes(&self, from: i64, to: i64) -> Vec<i64> {
+    pub fn scrapes(&self, from: i64, to: i64) -> Vec<i64> {
         let first = from + (-from).rem_euclid(self.scrape_seconds);
         (first..=to).step_by(self.scrape_seconds as usize).collect()
     }
@@ -140,6 +150,25 @@ impl Past {
 
     pub fn without(mut self, prefix: &str) -> Self {
         self.0.retain(|series, _| !series.starts_with(prefix));
+        self
+    }
+
+    /// The series whose names begin so lose their samples of some time.
+    pub fn with_gap(mut self, prefix: &str, gap: RangeInclusive<i64>) -> Self {
+        let all = self.0.iter_mut();
+        for (_, samples) in all.filter(|(series, _)| series.starts_with(prefix)) {
+            samples.retain(|time, _| !gap.contains(time));
+        }
+        self
+    }
+
+    /// A second job scrapes all of it, a little earlier.
+    pub fn doubled(mut self) -> Self {
+        for (series, samples) in self.0.clone() {
+            let earlier = samples.into_iter().map(|(time, value)| (time - 1, value));
+            let series = series.replace('}', ",job=\"second\"}");
+            self.0.insert(series, earlier.collect());
+        }
         self
     }
 
@@ -175,7 +204,7 @@ impl Past {
             (END + start) as f64
         });
 
-        let is_starting = pod.containers.iter().all(|each| each.is_init);
+        let is_starting = pod.containers.iter().all(|each| each.role != Role::Regular);
         let has_failed = pod.is_evicted || last.ended_by == "OOMKilled";
         let phase_at = |time| match (is_starting, time <= last.end, has_failed) {
             (true, ..) => "Pending",
@@ -233,12 +262,18 @@ impl Past {
     }
 
     fn add_status(&mut self, container: &Container, labels: &str, times: &[i64]) {
-        let prefix = if container.is_init {
+        let prefix = if container.role != Role::Regular {
             "kube_pod_init_container"
         } else {
             "kube_pod_container"
         };
-        self.add(&format!("{prefix}_info"), labels, times, |_| 1.0);
+        let policy = if container.role == Role::Sidecar {
+            "Always"
+        } else {
+            ""
+        };
+        let info = format!("{labels},restart_policy={policy:?}");
+        self.add(&format!("{prefix}_info"), &info, times, |_| 1.0);
         for (setting, size) in [("requests", container.request), ("limits", container.limit)] {
             if let Some(size) = size {
                 let labels = format!("{labels},resource=\"memory\",unit=\"byte\"");
@@ -273,10 +308,20 @@ impl Past {
                     &[time],
                     |_| 1.0,
                 );
-                if !container.is_init {
+                if container.role == Role::Regular {
                     let metric = "kube_pod_container_status_last_terminated_timestamp";
                     self.add(metric, labels, &[time], |_| (END + life.end) as f64);
                 }
+            }
+            let mut pauses = container.lives.windows(2);
+            if pauses.any(|pair| (pair[0].end..pair[1].start).contains(&time)) {
+                let backs_off = format!("{labels},reason=\"CrashLoopBackOff\"");
+                self.add(
+                    &format!("{prefix}_status_waiting_reason"),
+                    &backs_off,
+                    &[time],
+                    |_| 1.0,
+                );
             }
             if !last.ended_by.is_empty() && last.end <= time {
                 let with_reason = format!("{labels},reason={:?}", last.ended_by);
@@ -299,7 +344,7 @@ impl Past {
             "container_memory_working_set_bytes",
             labels,
             times,
-            |time| rss(time) + cache(time),
+            |time| rss(time) + cache(time) + life.kernel * MIB as f64,
         );
         self.add("container_start_time_seconds", labels, times, |_| {
             (END + life.start) as f64

@@ -1,45 +1,53 @@
 //! For any made-up past, the commands agree with it and so with each other.
 
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::builder::{Container, HOUR, MINUTE, OOM_KILLED, Past, Pod, Role, Run, ask};
+use super::asking::{OOM_KILLED, add_memgap, ask, kills_of};
+use crate::made_up_past::{Container, HOUR, Life, MINUTE, Past, Pod, Role};
 use crate::prometheus::Store;
 use crate::support::MIB;
 
 const WINDOW: i64 = 3 * HOUR;
 /// Nothing ends in this time or at the window's edges, so a gap there hides nothing.
-const QUIET: std::ops::RangeInclusive<i64> = -100 * MINUTE..=-80 * MINUTE;
+const QUIET: RangeInclusive<i64> = -100 * MINUTE..=-80 * MINUTE;
+/// The series that each install lacks. kube-state-metrics has the times of ends from 2.12.
+const LACKING: [&[&str]; 4] = [
+    &[],
+    &["memgap_"],
+    &[
+        "memgap_",
+        "kube_pod_container_status_last_terminated_timestamp",
+    ],
+    &["kube_", "container_"],
+];
 
-/// Who scrapes what.
-#[derive(Clone, Copy, Debug)]
-enum Install {
-    Usual,
-    /// kube-state-metrics before 2.12 has no times of ends.
-    Old,
-    WithMemgap,
-    MemgapAlone,
-}
-
-fn runs(rng: &mut Rng, start: i64, end: i64, last_reason: &'static str) -> Vec<Run> {
-    let mut runs = Vec::new();
-    let mut began = start;
+/// Splits a life at random.
+fn restarted(rng: &mut Rng, mut last: Life) -> Vec<Life> {
+    let mut lives = Vec::new();
     while rng.u8(..4) > 0 {
-        let ended = began + rng.i64(3 * MINUTE..50 * MINUTE);
-        let next = ended + rng.choice([0, 10, 80, 300]).unwrap();
-        let is_quiet = [*QUIET.start()..*QUIET.end(), -WINDOW..-WINDOW]
-            .iter()
-            .any(|quiet| next > quiet.start - 2 * MINUTE && ended < quiet.end + 2 * MINUTE);
-        if !is_quiet && next < end - 5 * MINUTE {
-            runs.push(Run::ended(
-                began..ended,
-                rng.choice([OOM_KILLED, OOM_KILLED, "Error"]).unwrap(),
-            ));
-            began = next;
+        let end = last.start + rng.i64(3 * MINUTE..50 * MINUTE);
+        let next = end + rng.choice([0, 10, 80, 300]).unwrap();
+        let is_near = |time: RangeInclusive<i64>| {
+            next > time.start() - 2 * MINUTE && end < time.end() + 2 * MINUTE
+        };
+        if !is_near(QUIET) && !is_near(-WINDOW..=-WINDOW) && next < last.end - 5 * MINUTE {
+            let reason = rng.choice([OOM_KILLED, OOM_KILLED, "Error"]).unwrap();
+            lives.push(
+                Life {
+                    end,
+                    ..last.clone()
+                }
+                .ended_by(reason),
+            );
+            last.start = next;
         }
     }
-    runs.push(Run::ended(began..end, last_reason));
-    runs
+    lives.push(last);
+    lives
 }
 
 /// Its last pod runs at the end. An earlier one may be gone.
@@ -54,16 +62,21 @@ fn workload(rng: &mut Rng, number: usize) -> Vec<Pod> {
         ),
     };
     let roles = [("app", Role::Regular), ("proxy", Role::Sidecar)];
-    let template = roles[..rng.usize(1..=2)]
-        .iter()
-        .map(|&(name, role)| Container {
+    let mut template = Vec::new();
+    for &(name, role) in &roles[..rng.usize(1..=2)] {
+        let [rss, kernel, cache] = [200, 100, 200].map(|most| f64::from(rng.u32(1..most)));
+        let life = Life {
+            kernel,
+            cache: Rc::new(move |_| cache),
+            ..Life::new(0, 0, move |_| rss)
+        };
+        let container = Container::app(rng.u64(64..512), rng.u64(512..1024), [life]);
+        template.push(Container {
+            name,
             role,
-            rss: rng.u64(1..200),
-            kernel: rng.u64(..100),
-            cache: rng.u64(..200),
-            ..Container::new(name, (rng.u64(64..512), rng.u64(512..1024)), Vec::new())
+            ..container
         });
-    let template: Vec<Container> = template.collect();
+    }
     let mut pods = Vec::new();
     for index in rng.usize(..2)..2 {
         let start = rng.i64(-WINDOW - HOUR..-110 * MINUTE);
@@ -73,46 +86,44 @@ fn workload(rng: &mut Rng, number: usize) -> Vec<Pod> {
                 -HOUR + 3 * MINUTE,
                 rng.choice([OOM_KILLED, "Completed"]).unwrap(),
             ),
-            _ => (1, 0, ""),
+            _ => (0, 0, ""),
         };
-        let containers = template.iter().map(|container| Container {
-            runs: runs(rng, start, end, reason),
-            ..container.clone()
+        let mut containers = template.clone();
+        for container in &mut containers {
+            let whole = Life {
+                start,
+                end,
+                ..container.lives.remove(0)
+            };
+            container.lives = restarted(rng, whole.ended_by(reason));
+        }
+        pods.push(Pod {
+            until: Some(until),
+            ..Pod::new(&format!("{prefix}-{index}"), &owner, containers)
         });
-        let pod = Pod::new(&format!("{prefix}-{index}"), &owner, containers.collect());
-        pods.push(Pod { until, ..pod });
     }
     pods
 }
 
 fn made_up(seed: u64) -> (Vec<Pod>, Past) {
     let mut rng = Rng::with_seed(seed);
-    let pods: Vec<Pod> = (0..5)
-        .flat_map(|number| workload(&mut rng, number))
-        .collect();
-    let install = [
-        Install::Usual,
-        Install::Old,
-        Install::WithMemgap,
-        Install::MemgapAlone,
-    ][seed as usize % 4];
-    let mut past = Past::scraped(-WINDOW - 10 * MINUTE, rng.choice([30, 60]).unwrap());
+    let scrape_seconds = rng.choice([30, 60]).unwrap();
+    let pods = (0..4).flat_map(|number| workload(&mut rng, number));
+    let pods: Vec<Pod> = pods.map(|pod| pod.scraped_each(scrape_seconds)).collect();
+    let mut past = Past::default();
     for pod in &pods {
-        match install {
-            Install::Usual => past.pod(pod),
-            Install::Old => past.pod(pod).lose(
-                "kube_pod_container_status_last_terminated_time",
-                i64::MIN..=0,
-            ),
-            Install::WithMemgap => past.pod(pod).memgap(pod, "container_limit"),
-            Install::MemgapAlone => past.memgap(pod, "container_limit"),
-        };
+        past.add_pod(pod);
+        add_memgap(&mut past, pod, "container_limit");
+    }
+    for prefix in LACKING[seed as usize % LACKING.len()] {
+        past = past.without(prefix);
+    }
+    past = past.with_gap("", i64::MIN..=-WINDOW - 10 * MINUTE);
+    if rng.bool() {
+        past = past.with_gap(rng.choice(["kube_", "memgap_", ""]).unwrap(), QUIET);
     }
     if rng.bool() {
-        past.lose(rng.choice(["kube_", "memgap_", ""]).unwrap(), QUIET);
-    }
-    if rng.bool() {
-        past.double();
+        past = past.doubled();
     }
     (pods, past)
 }
@@ -137,11 +148,12 @@ fn assert_all_agree(pods: &[Pod], store: &Store, seed: u64) {
     for pod in pods {
         let (kind, name) = pod.owner.split_once('/').unwrap();
         for each in &pod.containers {
-            let [request, limit, unreclaimable] =
-                [each.request, each.limit, each.rss + each.kernel].map(|size| size * MIB);
-            let in_window = each.kills().filter(|&second| second > -WINDOW);
+            let [request, limit] = [each.request, each.limit].map(|size| size.unwrap() * MIB);
+            let life = &each.lives[0];
+            let unreclaimable = ((life.rss)(0.0) + life.kernel) as u64 * MIB;
+            let in_window = kills_of(each).filter(|&second| second > -WINDOW);
             kills.extend(in_window.map(|_| json!([kind, name, each.name, request, limit])));
-            if pod.until == 0 {
+            if pod.until == Some(0) {
                 containers.push(json!([
                     kind,
                     name,
@@ -192,7 +204,7 @@ fn all_commands_agree_on_owners_kills_settings_and_what_cannot_be_reclaimed() {
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse().unwrap());
     for seed in first..first + 12 {
         let (pods, past) = made_up(seed);
-        assert_all_agree(&pods, &past.serve(), seed);
+        assert_all_agree(&pods, &past.store(), seed);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What all commands read of the past, and `top`, `explain` and `oom` for a past moment.
 
 mod any_past;
-mod builder;
+mod asking;
 mod deaths;
 mod made_up;
 mod one_answer;
