@@ -94,7 +94,7 @@ impl Sighting {
 
     fn confirm(&mut self, other: Self) {
         self.latest = self.latest.min(other.latest);
-        self.earliest = self.earliest.max(other.earliest).min(self.latest);
+        self.earliest = self.earliest.min(self.latest);
         match other.cause {
             // memgap saw the kernel do it, even if the runtime reported a plain error.
             Cause::OomKill {

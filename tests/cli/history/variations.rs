@@ -192,7 +192,7 @@ fn a_stateful_set_with_a_native_sidecar_and_an_init_container_tells_the_same() {
             }
             _ => each.clone(),
         });
-        if each.name() == "kube_pod_info" {
+        if each.name() == "kube_pod_owner" {
             let info = each.with("__name__", "kube_pod_init_container_info");
             series.push(
                 info.with("container", "proxy")
