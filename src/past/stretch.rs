@@ -52,7 +52,7 @@ pub struct Step {
     pub memory: Memory,
     /// Whether it kept reading back cache that had been reclaimed.
     pub rereads_cache: bool,
-    /// The kernel's own, up to an hour ahead.
+    /// The kernel's own, for some of the steps.
     pub high_water_mark: Option<f64>,
     /// How many scrapes caught it, and how long it ran. Both are means over its steps in the stretch.
     pub samples: f64,
@@ -92,7 +92,11 @@ impl Stretch {
     pub fn steps(&self, container: ContainerPast<'_>) -> Vec<Step> {
         let [working_set, rss, cache, measured, refaults] =
             EACH_STEP.map(|fact| self.track(container, fact));
-        let marks = self.track(container, facts::HIGH_WATER_MARK);
+        let mut marks = self.track(container, facts::HIGH_WATER_MARK);
+        // They are read seldom, so the highest may be at a step without usage.
+        if let Some((last, mark)) = working_set.frames().last().zip(marks.max()) {
+            marks.raise(last, mark);
+        }
         let count = working_set.iter().count();
         // There is a series for each run.
         let runs = container.series(facts::WORKING_SET).into_iter();
@@ -107,7 +111,7 @@ impl Stretch {
                 measured_unreclaimable: measured.get(frame),
             },
             rereads_cache: refaults.get(frame).is_some(),
-            high_water_mark: (frame..marks.frames().end).find_map(|later| marks.get(later)),
+            high_water_mark: marks.get(frame),
             samples: samples.map_or(1.0, |samples| samples / count as f64),
             seconds: seconds / count as f64,
         };

@@ -5,6 +5,7 @@
 
 mod end;
 mod evidence;
+mod sighting;
 mod witnesses;
 
 use std::collections::BTreeMap;

@@ -1,12 +1,10 @@
 //! Several series tell of one end, each in its way and at its own time, and each can miss one.
-//!
-//! A witness says between which times each end took place. Where that fits an end that is already known, and that this
-//! witness hasn't told of yet, it is the same one. So there are as few ends as explain all the series.
 
 use std::collections::BTreeSet;
 
 use super::end::{Cause, End};
 use super::evidence::{Evidence, Line, NEARBY_MILLIS, Spell};
+use super::sighting::{Sighting, corroborate};
 use crate::memory::oom::incident::Scope;
 use crate::model::series::{Window, seconds_to_millis};
 use crate::past::facts::{self, Fact};
@@ -14,8 +12,6 @@ use crate::past::table::bytes;
 
 const BACK_OFF: &str = "CrashLoopBackOff";
 const OOM_KILLED: &str = "OOMKilled";
-/// The recorder and the pod's status give one kill times that differ by this much.
-const SAME_END_MILLIS: i64 = 3_000;
 /// More than can happen between two scrapes, so that a wrong sample can't fill memory.
 const MAX_RISE: f64 = 1000.0;
 /// How long `memgap_pod_evictions_total` outlives a pod.
@@ -23,15 +19,6 @@ const EVICTION_KEPT_MILLIS: i64 = 900_000;
 const LONG_AGO: i64 = i64::MIN / 2;
 /// What kube-state-metrics has of a pod at every scrape.
 const STATUS: [Fact; 2] = [facts::RESTARTS, facts::POD_STARTED];
-
-#[derive(Clone)]
-struct Sighting {
-    earliest: i64,
-    latest: i64,
-    cause: Cause,
-    /// It may be from before the window, so it only adds detail to an end that is known.
-    is_doubtful: bool,
-}
 
 /// One container of a pod, or with no name the pod itself.
 #[derive(Clone, Copy)]
@@ -61,52 +48,6 @@ pub fn ends(evidence: &Evidence, window: Window) -> Vec<End> {
     }
     ends.sort_by_key(|end| end.millis);
     ends
-}
-
-fn corroborate(known: &mut Vec<Sighting>, mut witness: Vec<Sighting>) {
-    known.sort_by_key(|end| end.latest);
-    witness.sort_by_key(|sighting| sighting.latest);
-    let mut new = Vec::new();
-    let mut unmatched = known.iter_mut().peekable();
-    for sighting in witness {
-        while unmatched
-            .next_if(|end| end.latest + SAME_END_MILLIS < sighting.earliest)
-            .is_some()
-        {}
-        match unmatched.next_if(|end| end.earliest - SAME_END_MILLIS <= sighting.latest) {
-            Some(end) => end.confirm(sighting),
-            None if sighting.is_doubtful => {}
-            None => new.push(sighting),
-        }
-    }
-    known.append(&mut new);
-}
-
-impl Sighting {
-    fn between(earliest: i64, latest: i64, cause: Cause) -> Self {
-        Self {
-            earliest,
-            latest,
-            cause,
-            is_doubtful: false,
-        }
-    }
-
-    fn confirm(&mut self, other: Self) {
-        self.latest = self.latest.min(other.latest);
-        self.earliest = self.earliest.min(self.latest);
-        match other.cause {
-            // memgap saw the kernel do it, even if the runtime reported a plain error.
-            Cause::OomKill {
-                scope,
-                is_in_status: false,
-            } => self.cause = kill(scope, true),
-            Cause::Eviction {
-                is_for_memory: true,
-            } => self.cause = other.cause,
-            _ => {}
-        }
-    }
 }
 
 impl Subject<'_> {

@@ -23,7 +23,6 @@ fn commands(script: &str) -> Vec<&str> {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_managed_workload_is_named_and_gets_no_command() {
     let helm =
         json!({"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "shop"});
@@ -80,7 +79,7 @@ fn a_managed_workload_is_named_and_gets_no_command() {
             .extend(metadata.as_object().unwrap().clone());
         objects.push(object);
     }
-    let store = samples.serve();
+    let store = samples.record();
     let report = advise(&store, "-o json", &objects).json();
     let script = advise(&store, "-o kubectl", &objects);
     for (name, _, managed_by, words) in &cases {
@@ -105,7 +104,6 @@ fn a_managed_workload_is_named_and_gets_no_command() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn nothing_is_written_that_could_delete_a_field_or_add_a_container() {
     let mut samples = Samples::default();
     for (kind, name) in [("Rollout", "canary"), ("Cluster", "database")] {
@@ -126,7 +124,7 @@ fn nothing_is_written_that_could_delete_a_field_or_add_a_container() {
         object("argoproj.io/v1alpha1", "Rollout", "canary", spec),
         oversized("meshed"),
     ];
-    let store = samples.serve();
+    let store = samples.record();
 
     let patch = advise(&store, "-o patch", &objects);
     for left_out in [
@@ -151,13 +149,12 @@ fn nothing_is_written_that_could_delete_a_field_or_add_a_container() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn names_reach_kubectl_as_text() {
     let name = "a'b $(echo c);`echo d`";
     let mut samples = Samples::default();
     samples.app(name).rss(|_| 400.0).set(1024, 2048);
     let script = advise(
-        &samples.serve(),
+        &samples.record(),
         "-o kubectl --context=x&y",
         &[oversized(name)],
     )

@@ -12,7 +12,7 @@ use crate::prometheus::Store;
 use crate::support::{MIB, repo};
 
 const RECORDED: &str = "--since 2026-12-26T08:36:07Z --until 2026-12-26T09:21:10Z";
-const TSDB: &str = "recordings/history/tsdb.tar.gz";
+const RECORDING: &str = "recordings/history";
 
 fn recorded_objects() -> Vec<Value> {
     let text = fs::read_to_string(repo("recordings/history/objects.json")).unwrap();
@@ -68,9 +68,8 @@ fn apply(objects: &mut [Value], patch: &[Value]) {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn memory_stops_holding_what_it_does_not_help_and_keeps_scaling_what_it_does() {
-    let store = Store::of_archive(TSDB);
+    let store = Store::of_export(RECORDING);
     let without_ours = r#"--prometheus-selector job!~"memgap.*""#;
     for (selector, objects) in [("", recorded_objects()), (without_ours, Vec::new())] {
         let report = advise(&store, &format!("{RECORDED} {selector} -o json"), &objects).json();
@@ -114,9 +113,8 @@ fn memory_stops_holding_what_it_does_not_help_and_keeps_scaling_what_it_does() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn applied_advice_does_not_move() {
-    let store = Store::of_archive(TSDB);
+    let store = Store::of_export(RECORDING);
     let mut objects = recorded_objects();
     let patch = patch_objects(&advise(&store, &format!("{RECORDED} -o patch"), &objects));
     assert!(patch.len() > 5);
@@ -126,9 +124,8 @@ fn applied_advice_does_not_move() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_point_that_fails_its_workload_is_moved() {
-    let store = Store::of_archive(TSDB);
+    let store = Store::of_export(RECORDING);
     let mut objects = recorded_objects();
     // The load needs up to 1200Mi, and each pod 150Mi of its own: 12 pods can't get down to 30% of 512Mi.
     find(&mut objects, "HorizontalPodAutoscaler", "sessions")["spec"]["metrics"] =
@@ -144,9 +141,8 @@ fn a_point_that_fails_its_workload_is_moved() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn keda_is_advised_on_its_scaled_object() {
-    let store = Store::of_archive(TSDB);
+    let store = Store::of_export(RECORDING);
     let mut objects = recorded_objects();
     let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "70"}});
     let memory =
@@ -185,7 +181,6 @@ fn keda_is_advised_on_its_scaled_object() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_sidecar_that_dilutes_the_figure_is_left_out_of_it() {
     let mut samples = Samples::default();
     samples.app("web").rss(|_| 400.0);
@@ -205,7 +200,7 @@ fn a_sidecar_that_dilutes_the_figure_is_left_out_of_it() {
         ),
         hpa("web", &[external.clone(), utilization("memory", 70)]),
     ];
-    let report = advise(&samples.serve(), "-o json", &objects).json();
+    let report = advise(&samples.record(), "-o json", &objects).json();
 
     let metrics = &workload(&report, "web")["hpa"]["advisedMetrics"];
     assert_eq!(metrics[0], external);

@@ -7,7 +7,6 @@ use super::made_up::{
 };
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_vpa_that_shrinks_a_container_into_kills_is_given_a_minimum() {
     let mut samples = Samples::default();
     let (shrunk, end) = (HOURS * 60 - 90, HOURS * 60);
@@ -24,7 +23,7 @@ fn a_vpa_that_shrinks_a_container_into_kills_is_given_a_minimum() {
         .rss(|_| 34.0)
         .set(47, 47)
         .killed_at(&kills);
-    let store = samples.serve();
+    let store = samples.record();
 
     let advised_minimum = |min_allowed: &str| {
         let policy = json!({"containerName": "app", "minAllowed": {"memory": min_allowed}});
@@ -51,7 +50,6 @@ fn a_vpa_that_shrinks_a_container_into_kills_is_given_a_minimum() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn annotations_bound_a_workload_or_leave_it_alone() {
     // Today it is 1024Mi and 2048Mi.
     let cases = [
@@ -104,7 +102,7 @@ fn annotations_bound_a_workload_or_leave_it_alone() {
         annotated["metadata"]["annotations"] = annotations.clone();
         objects.push(object);
     }
-    let report = advise(&samples.serve(), "-o json", &objects).json();
+    let report = advise(&samples.record(), "-o json", &objects).json();
     for (name, _, _, (request, limit), reason) in cases {
         assert_eq!(advised(&report, name), (request, limit), "{name}");
         assert_reason(&report, name, reason);
@@ -112,7 +110,6 @@ fn annotations_bound_a_workload_or_leave_it_alone() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_daemon_set_still_fits_the_smallest_node_that_it_runs_on() {
     let node = |name: &str, size: &str, taints: Value| {
         let metadata = json!({"name": name, "labels": {"pool": name}});
@@ -155,7 +152,7 @@ fn a_daemon_set_still_fits_the_smallest_node_that_it_runs_on() {
             json!({"template": {"spec": pod}}),
         ));
     }
-    let report = advise(&samples.serve(), "-o json", &objects).json();
+    let report = advise(&samples.record(), "-o json", &objects).json();
     let request = |name| advised(&report, name).0;
     assert_eq!([request("untainted"), request("everywhere")], [700, 400]);
     assert!(request("selected") >= 1500 && request("affine") >= 1500);

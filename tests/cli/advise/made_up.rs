@@ -71,6 +71,11 @@ impl Samples {
         }
     }
 
+    pub fn record(&self) -> Store {
+        Store::of_recording(&self.0)
+    }
+
+    /// In a real Prometheus.
     pub fn serve(&self) -> Store {
         self.serve_with(&[])
     }

@@ -1,4 +1,4 @@
-//! `memgap advise`, on made-up series and on our recording, both in a real Prometheus.
+//! `memgap advise`, on made-up series and on our recording.
 
 mod apply;
 mod autoscalers;

@@ -55,13 +55,12 @@ fn wrong_arguments_are_refused_with_the_fix() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn names_stay_text() {
     let mut samples = Samples::default();
     for name in ["=1+1", "1e3", "<i>\"}|.*"] {
         samples.app(name).rss(|_| 400.0).set(1024, 2048);
     }
-    let store = samples.serve();
+    let store = samples.record();
     let csv = advise(&store, "-o csv", &[]).out;
     assert!(csv.contains(",'=1+1,") && csv.contains(",'1e3,"), "{csv}");
     let page = advise(&store, "-o html", &[]).out;

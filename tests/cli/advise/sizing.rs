@@ -16,7 +16,6 @@ fn spike_at(hour: f64, usual: f64, peak: f64) -> impl Fn(f64) -> f64 {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_request_follows_the_usual_and_the_peak_and_a_limit_only_rises() {
     let mut samples = Samples::default();
     samples
@@ -46,7 +45,7 @@ fn the_request_follows_the_usual_and_the_peak_and_a_limit_only_rises() {
             |_| (size * MIB) as f64,
         );
     }
-    let store = samples.serve();
+    let store = samples.record();
 
     let report = advise(&store, "-o json", &[]).json();
     assert_eq!(advised(&report, "starts"), (608, 4096));
@@ -85,14 +84,13 @@ fn the_request_follows_the_usual_and_the_peak_and_a_limit_only_rises() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_request_that_is_a_little_short_is_not_worth_a_rollout() {
     let mut samples = Samples::default();
     samples.app("wanders").rss(|_| 35.0).set(34, 64);
     samples.app("large").rss(|_| 521.0).set(512, 608);
     samples.app("tiny").rss(|_| 15.0).set(8, 32);
 
-    let report = advise(&samples.serve(), "-o json", &[]).json();
+    let report = advise(&samples.record(), "-o json", &[]).json();
     assert_eq!(advised(&report, "wanders"), (34, 64));
     assert_reason(&report, "wanders", "near enough to stay");
     assert_eq!(advised(&report, "large"), (544, 608));
@@ -100,12 +98,11 @@ fn a_request_that_is_a_little_short_is_not_worth_a_rollout() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_back_test_is_sized_without_the_part_that_judges_it() {
     let mut samples = Samples::default();
     let doubles = |hour| if hour < 170.0 { 400.0 } else { 900.0 };
     samples.app("late").rss(doubles).set(2048, 4096);
-    let report = advise(&samples.serve(), "-o json", &[]).json();
+    let report = advise(&samples.record(), "-o json", &[]).json();
     let backtest = &workload(&report, "late")["backtest"];
     assert_eq!(advised(&report, "late").0, 960);
     assert_eq!(backtest["tested"][0]["requestBytes"], 416 * MIB);
@@ -117,7 +114,6 @@ fn the_back_test_is_sized_without_the_part_that_judges_it() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn cache_counts_where_it_levels_off_and_never_raises_a_limit() {
     let mut samples = Samples::default();
     samples
@@ -153,7 +149,7 @@ fn cache_counts_where_it_levels_off_and_never_raises_a_limit() {
             hour * 3600.0 * 5000.0
         });
     }
-    let report = advise(&samples.serve(), "-o json", &[]).json();
+    let report = advise(&samples.record(), "-o json", &[]).json();
 
     assert_eq!(advised(&report, "levels"), (416, 2048));
     assert_eq!(advised(&report, "fills"), (128, 512));
@@ -166,7 +162,6 @@ fn cache_counts_where_it_levels_off_and_never_raises_a_limit() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_kill_raises_the_limit_once_and_a_leak_never() {
     let mut samples = Samples::default();
     samples
@@ -185,7 +180,7 @@ fn a_kill_raises_the_limit_once_and_a_leak_never() {
         .rss(sawtooth)
         .set(256, 512)
         .killed_at(&[48.0, 96.0, 144.0]);
-    let store = samples.serve();
+    let store = samples.record();
 
     let report = advise(&store, "-o json", &[]).json();
     assert_eq!(advised(&report, "killed"), (320, 640));
@@ -206,7 +201,6 @@ fn a_kill_raises_the_limit_once_and_a_leak_never() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn the_runs_of_a_cron_job_count_together() {
     let mut samples = Samples::default();
     for day in 0..8 {
@@ -228,7 +222,7 @@ fn the_runs_of_a_cron_job_count_together() {
     samples.app("always").rss(|_| 10.0);
     samples.pod("gone-0", ("StatefulSet", "gone"), 0..600);
     samples.container("gone-0", "app", 0..600).rss(|_| 100.0);
-    let store = samples.serve();
+    let store = samples.record();
 
     let report = advise(&store, "-o json", &[]).json();
     assert_eq!(report["workloads"].as_array().unwrap().len(), 2);
@@ -242,7 +236,6 @@ fn the_runs_of_a_cron_job_count_together() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn memgaps_own_series_are_enough() {
     let mut samples = Samples::default();
     let pod = r#"pod="web-0",workload_kind="StatefulSet",workload="web""#;
@@ -256,12 +249,11 @@ fn memgaps_own_series_are_enough() {
         .with("memgap_container_ooms_total", "", |hour| {
             f64::from(hour > 50.0)
         });
-    let report = advise(&samples.serve(), "-o json", &[]).json();
+    let report = advise(&samples.record(), "-o json", &[]).json();
     assert_eq!(advised(&report, "web"), (420, 640));
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn heaps_bound_the_limit() {
     let mut samples = Samples::default();
     let mut objects = Vec::new();
@@ -276,14 +268,13 @@ fn heaps_bound_the_limit() {
         app["env"] = json!([{"name": variable, "value": value}]);
         objects.push(stateful_set(name, &[app]));
     }
-    let report = advise(&samples.serve(), "-o json", &objects).json();
+    let report = advise(&samples.record(), "-o json", &objects).json();
     let limits = ["idle-heap", "large-heap", "share", "go"].map(|name| advised(&report, name).1);
     assert_eq!(limits, [4096, 1280, 4096, 4096]);
     assert_eq!(workload(&report, "large-heap")["risk"], "heap_too_large");
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn advice_keeps_to_the_clusters_own_rules() {
     let mut samples = Samples::default();
     let api = ApiServer::start();
@@ -320,7 +311,7 @@ fn advice_keeps_to_the_clusters_own_rules() {
     api.apply(
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}, "status": status}),
     );
-    let store = samples.serve();
+    let store = samples.record();
     let command = format!("advise -n shop --prometheus {} {WINDOW}", store.url);
 
     let report = api.run(&format!("{command} -o json")).json();

@@ -1,21 +1,20 @@
 //! Folds pods' pasts into their workloads, a stretch at a time.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::releases::Releases;
 use super::runs::Runs;
 use super::wanted::Member;
 use crate::commands::advise::sizing::observed::Observed;
-use crate::commands::advise::sizing::spec::Settings;
 use crate::model::declared::Declared;
 use crate::model::history::grid::Grid;
-use crate::model::units::Bytes;
 use crate::past::coverage::Coverage;
 use crate::past::ends::{End, Ends};
 use crate::past::facts;
 use crate::past::owners::OwnedPod;
-use crate::past::pod::{self, ContainerPast};
+use crate::past::pod;
 use crate::past::stretch::Stretch;
 use crate::past::table::Row;
 
@@ -25,7 +24,7 @@ pub struct Fold<'a> {
     ends: HashMap<&'a str, &'a [End]>,
     /// Whether the store has had any pod's request.
     knows_limits: bool,
-    workloads: Vec<Folding<'a>>,
+    workloads: Vec<(Folded, Releases<'a>)>,
     /// Each pod with its workload, as an index of `workloads`.
     pods: HashMap<&'a str, (&'a OwnedPod, usize)>,
     /// By pod and container.
@@ -47,15 +46,6 @@ pub struct SeenPod {
     pub declared: Declared,
 }
 
-struct Folding<'a> {
-    member: &'a Member<'a>,
-    folded: Folded,
-    /// The frame after each release's last. Where pods have no revision each is its own, by its name and its start.
-    release_ends: BTreeMap<(&'a str, i64), usize>,
-    /// By container and frame of this stretch: when the newest pod started, and its settings.
-    settings: BTreeMap<String, BTreeMap<usize, (i64, Settings)>>,
-}
-
 impl<'a> Fold<'a> {
     pub fn new(grid: Grid, ends: &'a Ends, members: &'a [Member<'a>]) -> Self {
         let mut pods = HashMap::new();
@@ -67,12 +57,9 @@ impl<'a> Fold<'a> {
                     .map(|pod| (pod.name.as_str(), (pod, index))),
             );
         }
-        let workloads = members.iter().map(|member| Folding {
-            member,
-            folded: Folded::default(),
-            release_ends: BTreeMap::new(),
-            settings: BTreeMap::new(),
-        });
+        let workloads = members
+            .iter()
+            .map(|member| (Folded::default(), Releases::new(&member.workload)));
         let ends = ends
             .iter()
             .map(|((_, pod), ends)| (pod.as_str(), &ends[..]));
@@ -94,11 +81,13 @@ impl<'a> Fold<'a> {
                 self.add_pod(stretch, pod, workload, row);
             }
         }
-        self.workloads.iter_mut().for_each(Folding::end_stretch);
+        for (folded, releases) in &mut self.workloads {
+            releases.end_stretch(&mut folded.containers);
+        }
     }
 
     fn add_pod(&mut self, stretch: &Stretch, pod: &'a OwnedPod, workload: usize, row: &Row) {
-        let (grid, workload) = (self.grid, &mut self.workloads[workload]);
+        let (grid, (folded, releases)) = (self.grid, &mut self.workloads[workload]);
         let ends = self
             .ends
             .get(pod.name.as_str())
@@ -125,29 +114,29 @@ impl<'a> Fold<'a> {
                 )
             });
             runs.add_starts(&(&pod_starts | &container.starts()), grid);
-            let observed = workload.folded.observed(container.name, grid);
+            let observed = folded.observed(container.name, grid);
             steps.iter().for_each(|&step| runs.add(step, observed));
 
             let whole = runs.seen.clone().unwrap_or_default();
-            let born =
-                |frame| born(&pod_starts, grid, frame).unwrap_or(grid.second(whole.start) * 1000);
-            workload.note_pod(
-                pod,
-                container,
-                (first.frame..=last.frame).map(|frame| (frame, born(frame))),
-                grid,
-            );
+            // Where no series has the pod's start, its first step stands in.
+            let mut starts = pod_starts.clone();
+            if starts.is_empty() {
+                starts.insert((grid.second(whole.start) - grid.step_seconds()) * 1000);
+            }
+            releases.add(pod, container, first.frame..last.frame + 1, &starts, grid);
             seen = Some(seen.map_or(whole.clone(), |seen| {
                 seen.start.min(whole.start)..seen.end.max(whole.end)
             }));
         }
         if let Some(mut frames) = seen {
             // A StatefulSet's pod comes back under its name.
-            let reborn = born(&pod_starts, grid, frames.end - 1);
-            frames.start = reborn.map_or(frames.start, |millis| grid.step_of(millis));
-            if workload.folded.is_newest(&frames) {
+            let reborn = pod_starts
+                .range(..=grid.second(frames.end - 1) * 1000)
+                .next_back();
+            frames.start = reborn.map_or(frames.start, |&millis| grid.step_of(millis));
+            if folded.is_newest(&frames) {
                 let declared = pod::declared(row);
-                workload.folded.newest_pod = Some(SeenPod { frames, declared });
+                folded.newest_pod = Some(SeenPod { frames, declared });
             }
         }
     }
@@ -171,90 +160,19 @@ impl<'a> Fold<'a> {
             }
         }
         for ((pod, container), runs) in self.runs {
-            let folded = &mut self.workloads[self.pods[pod].1].folded;
+            let folded = &mut self.workloads[self.pods[pod].1].0;
             runs.finish(folded.observed(&container, self.grid));
         }
-        let workloads = self.workloads.into_iter();
-        workloads
-            .map(|workload| workload.finish(coverage))
-            .collect()
-    }
-}
-
-/// When the pod that had this name at a frame started, in Unix milliseconds.
-fn born(starts: &BTreeSet<i64>, grid: Grid, frame: usize) -> Option<i64> {
-    starts
-        .range(..=grid.second(frame) * 1000)
-        .next_back()
-        .copied()
-}
-
-impl<'a> Folding<'a> {
-    /// `frames` are those of the container in this stretch, each with when its pod started.
-    fn note_pod(
-        &mut self,
-        pod: &'a OwnedPod,
-        container: ContainerPast<'_>,
-        frames: impl Iterator<Item = (usize, i64)>,
-        grid: Grid,
-    ) {
-        let has_revision = pod.revision != self.member.workload.name;
-        let is_lasting = container.role().is_lasting();
-        let timeline = container.settings();
-        let newest = self.settings.entry(container.name.to_owned()).or_default();
-        for (frame, born) in frames {
-            let release = if has_revision {
-                (&*pod.revision, 0)
-            } else {
-                (&*pod.name, born)
-            };
-            if is_lasting {
-                let end = self.release_ends.entry(release).or_default();
-                *end = (frame + 1).max(*end);
+        let finished = |(mut folded, releases): (Folded, Releases<'_>)| {
+            for observed in folded.containers.values_mut() {
+                observed.deaths.sort_by_key(|death| death.time);
+                observed.runs.sort_by_key(|run| run.frames.start);
+                observed.release_ends = releases.ends();
+                observed.can_show_kills = coverage.kills_lack.is_none();
             }
-
-            // The first that was read of this pod, until there is a later one.
-            let own = &timeline[timeline.partition_point(|setting| setting.millis < born)..];
-            let read = own.partition_point(|setting| setting.millis <= grid.second(frame) * 1000);
-            if let Some(setting) = own.get(read.saturating_sub(1))
-                && newest.get(&frame).is_none_or(|&(other, _)| born > other)
-            {
-                let [request, limit] = [setting.request, setting.limit].map(|size| {
-                    size.map(|size| Bytes(size as u64))
-                        .filter(|size| size.0 > 0)
-                });
-                newest.insert(frame, (born, Settings { request, limit }));
-            }
-        }
-    }
-
-    fn end_stretch(&mut self) {
-        for (container, by_frame) in std::mem::take(&mut self.settings) {
-            let Some(observed) = self.folded.containers.get_mut(&container) else {
-                continue;
-            };
-            let all = by_frame
-                .into_iter()
-                .map(|(frame, (_, settings))| (frame, settings));
-            observed.settings.extend(all);
-            observed.settings.dedup_by_key(|(_, settings)| *settings);
-            observed.settings.shrink_to_fit();
-        }
-    }
-
-    fn finish(mut self, coverage: Coverage) -> Folded {
-        let mut ends: BTreeSet<usize> = self.release_ends.into_values().collect();
-        let last = ends.last().copied().unwrap_or(0);
-        let is_job = matches!(self.member.workload.kind.as_str(), "Job" | "CronJob");
-        // Pods that run side by side are scraped at different moments, so their ends may be a step apart.
-        ends.retain(|&end| end + 1 < last && !is_job);
-        for observed in self.folded.containers.values_mut() {
-            observed.deaths.sort_by_key(|death| death.time);
-            observed.runs.sort_by_key(|run| run.frames.start);
-            observed.release_ends = ends.iter().copied().collect();
-            observed.can_show_kills = coverage.kills_lack.is_none();
-        }
-        self.folded
+            folded
+        };
+        self.workloads.into_iter().map(finished).collect()
     }
 }
 

@@ -10,6 +10,7 @@ pub mod namespace;
 pub mod objects;
 mod placement;
 mod quota;
+mod releases;
 mod runs;
 mod subject;
 mod surroundings;
