@@ -13,7 +13,7 @@ use crate::sources::files::refuse_as_name;
 pub fn parse(mut command: Command, arguments: &[OsString]) -> Result<ArgMatches, WrongUsage> {
     for [flag, _, next] in arguments.array_windows() {
         // `-f *.yaml` is one -f and several files, of which the second would be taken for a NAME.
-        if flag == "-f" || flag == "--filename" {
+        if flag == "-f" || flag == "--filename" || flag == "--with" {
             refuse_as_name(Path::new(next)).map_err(|error| WrongUsage(error.to_string()))?;
         }
         let is_clock_time = next

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
+use super::files;
 use super::flags::cluster::Cluster;
 use crate::exporter::node::local::Surveyor;
 use crate::exporter::node::objects::Objects;
@@ -75,7 +76,15 @@ impl Files {
         if self.files.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Documents::read(&self.files)?))
+        let mut warnings = Vec::new();
+        let documents = files::read(&self.files, |_| true, &mut warnings)?;
+        if warnings.len() == self.files.len() {
+            bail!(warnings.swap_remove(0));
+        }
+        warnings
+            .iter()
+            .for_each(|warning| complain("warning", warning));
+        Ok(Some(documents))
     }
 
     pub fn are_given(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The shared flags, resolved into what a command reads.
 
 pub mod command_line;
+pub mod files;
 pub mod flags;
 pub mod local_node;
 pub mod logs;

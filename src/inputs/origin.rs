@@ -195,12 +195,16 @@ impl<'a> Choice<'a> {
                 "Prometheus takes the place of --demo, --local, --exporter and --path.cgroup: give only one".to_owned()
             ));
         }
-        let past = self.moment_in_prometheus()?;
+        let (flags, past) = self.moment_in_prometheus()?;
         let documents = self.files.documents()?;
-        let mut api = None;
-        if documents.is_none() && self.cluster.is_configured() {
-            api = Some(self.cluster.connect().await?);
-        }
+        let mut warnings = Vec::new();
+        let cluster =
+            self.cluster
+                .beside_store(&flags.prometheus, documents.is_some(), &mut warnings);
+        let api = cluster.await?;
+        warnings
+            .iter()
+            .for_each(|warning| complain("warning", warning));
         Ok(Kind::Past {
             past,
             documents,
@@ -208,12 +212,12 @@ impl<'a> Choice<'a> {
         })
     }
 
-    fn moment_in_prometheus(&self) -> Result<Box<Past>> {
+    fn moment_in_prometheus(&self) -> Result<(&'a PastFlags, Box<Past>)> {
         if let Some((flags, _)) = self.past
             && let Some(store) = flags.prometheus.named()?
         {
             let window = flags.window.window(moment::DEFAULT_WINDOW)?;
-            return Ok(Box::new(Past::new(store, window)));
+            return Ok((flags, Box::new(Past::new(store, window))));
         }
         bail!(WrongUsage(
             "only Prometheus knows the past: with --since or --until, give --prometheus URL"
@@ -373,7 +377,7 @@ impl Origin<'_> {
     async fn refresh(&mut self) {
         let choice = self.choice;
         let outcome = match &mut self.kind {
-            Kind::Past { past, .. } => choice.moment_in_prometheus().map(|now| *past = now),
+            Kind::Past { past, .. } => choice.moment_in_prometheus().map(|(_, now)| *past = now),
             Kind::Machine(known) if choice.node_name.is_some() => {
                 let surveyor = choice.machine().surveyor(Follow::Once).await;
                 surveyor.map(|surveyor| *known.get_mut() = surveyor)

@@ -9,6 +9,7 @@ pub mod hpa;
 pub mod meta;
 pub mod neighbours;
 pub mod node;
+pub mod object_name;
 pub mod pod;
 pub mod program;
 pub mod quantity;

@@ -76,7 +76,7 @@ fn a_malformed_file() {
     let given = |text: &str| run_with(&format!("{serve} -"), text);
     given("{\"kind\": \"Pod\", ").fails_with(&["standard input", "line 1", "JSON or YAML"]);
     given("NAME  READY\nweb   1/1\n").fails_with(&["plain text", "kubectl get -o yaml"]);
-    given("").fails_with(&["no Pod", "kubectl get pods"]);
+    given("").fails_with(&["no Kubernetes object", "kubectl get"]);
     given(&pod(1).to_string().replace("20Mi", "20mb")).fails_with(&[
         "pod-1",
         "requests.memory",

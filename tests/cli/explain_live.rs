@@ -37,7 +37,7 @@ fn an_hpa_is_found_by_its_name_or_its_target() {
         );
     }
     api.run("explain -n shop sts/web")
-        .fails_with(&["no HPA whose target is statefulset/web"]);
+        .fails_with(&["no HPA whose target is sts/web"]);
 }
 
 #[test]

@@ -34,5 +34,6 @@ mod recorded_nodes;
 mod released;
 mod secrets;
 mod serve_hpa;
+mod shared_flags;
 mod support;
 mod web_config;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+pub use crate::model::object_name::{HPA, SCALED_OBJECT};
+
 pub const ROLLOUT: &str = "Rollout";
-pub const HPA: &str = "HorizontalPodAutoscaler";
-pub const SCALED_OBJECT: &str = "ScaledObject";
 pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 pub const WORKLOAD_KINDS: [Kind; 5] = [
     Kind::new("Deployment", "apps", "v1", "deployments"),

@@ -20,14 +20,16 @@ use askama::Template;
 use clap::ValueEnum;
 
 use crate::hpa::controller::flags::Version;
+use crate::inputs::files;
 use crate::inputs::flags::cluster::Cluster;
 use crate::inputs::flags::controller::Controller;
 use crate::inputs::flags::prometheus::PrometheusFlags;
 use crate::inputs::flags::scope::Scope;
 use crate::inputs::flags::window::WindowFlags;
+use crate::model::object_name::ObjectName;
 use crate::model::selector::Selector;
 use crate::past::demo::{self, Demo};
-use crate::report::print::{self, causes, complain};
+use crate::report::print::{self, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
@@ -44,14 +46,14 @@ use read::namespace::Rules;
 use read::objects::Objects;
 use read::wanted::Wanted;
 use sizing::spec::{Limits, Policy};
-use words::reasons::{no_cluster, unread_list};
+use words::reasons::unread_list;
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(14 * 86_400);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// NAME or KIND/NAME, as in web or statefulset/db. The default is every workload
-    workload: Option<String>,
+    /// The workload, as in web, sts/db or shop/web, or its HPA as in hpa/web. The default is every workload
+    workload: Option<ObjectName>,
     #[command(flatten)]
     scope: Scope,
     /// Only workloads with these labels, as in kubectl
@@ -100,17 +102,14 @@ enum Format {
     Kubectl,
 }
 
-#[derive(Default)]
-struct Inputs {
-    api: Option<Api>,
-    objects: Objects,
-}
-
-pub async fn run(args: Args) -> Result<ExitCode> {
-    let (report, warnings) = if args.demo {
-        (args.of_demo().await?, Vec::new())
+pub async fn run(mut args: Args) -> Result<ExitCode> {
+    args.scope.follow(args.workload.as_ref());
+    let mut warnings = Vec::new();
+    let documents = files::read(&args.files, Objects::uses, &mut warnings)?;
+    let report = if args.demo {
+        args.of_demo(documents).await?
     } else {
-        args.of_store().await?
+        args.of_store(&documents, &mut warnings).await?
     };
     for warning in &warnings {
         complain("warning", warning);
@@ -120,7 +119,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    async fn of_demo(&self) -> Result<Report> {
+    async fn of_demo(&self, given: Documents) -> Result<Report> {
         let demo = Demo::unpack()?;
         if self
             .scope
@@ -130,10 +129,7 @@ impl Args {
             let origin = demo.store.origin().to_string();
             return Ok(Report::new(origin, demo.window, self.policy(), Vec::new()));
         }
-        let mut documents = Documents::parse("demo", demo.objects.as_bytes())?;
-        if !self.files.is_empty() {
-            documents = documents.and(Documents::read(&self.files)?);
-        }
+        let documents = Documents::parse("demo", demo.objects.as_bytes())?.and(given);
         let rules = Rules {
             objects: &Objects::from_documents(&documents)?,
             policy: self.policy(),
@@ -143,17 +139,18 @@ impl Args {
         Ok(live::advise(&demo.store, &wanted, demo.window, rules).await?)
     }
 
-    /// Returns the warnings too.
-    async fn of_store(&self) -> Result<(Report, Vec<String>)> {
+    async fn of_store(&self, documents: &Documents, warnings: &mut Vec<String>) -> Result<Report> {
         let window = self.window.window(DEFAULT_WINDOW)?;
-        let mut warnings = Vec::new();
-        let Inputs { api, objects } = match self.read_objects().await {
-            // Someone who may only query the store can still have a kubeconfig lying around.
-            Err(error) if self.can_do_without_cluster() => {
-                warnings.push(no_cluster(&causes(&error)));
-                Inputs::default()
+        let has_files = !self.files.is_empty();
+        let api = self
+            .cluster
+            .beside_store(&self.prometheus, has_files, warnings)
+            .await?;
+        let objects = match &api {
+            Some(api) if !has_files => {
+                Objects::from_api(api, self.scope.namespace(Some(api))).await?
             }
-            inputs => inputs?,
+            _ => Objects::from_documents(documents)?,
         };
         warnings.extend(objects.unread.iter().map(unread_list));
         let store = self.prometheus.find(api.as_ref()).await?;
@@ -170,26 +167,7 @@ impl Args {
         )
         .await?;
         warnings.extend(store.notices().iter().map(ToString::to_string));
-        Ok((report, warnings))
-    }
-
-    async fn read_objects(&self) -> Result<Inputs> {
-        let mut inputs = Inputs::default();
-        // A store with an address and files to go with it need no cluster.
-        let has_all_it_needs = self.prometheus.has_url() && !self.files.is_empty();
-        if self.cluster.is_configured() && !has_all_it_needs {
-            inputs.api = Some(self.cluster.connect().await?);
-        }
-        if !self.files.is_empty() {
-            inputs.objects = Objects::from_documents(&Documents::read(&self.files)?)?;
-        } else if let Some(api) = &inputs.api {
-            inputs.objects = Objects::from_api(api, self.scope.namespace(Some(api))).await?;
-        }
-        Ok(inputs)
-    }
-
-    fn can_do_without_cluster(&self) -> bool {
-        self.prometheus.has_url() && self.files.is_empty() && !self.cluster.is_named()
+        Ok(report)
     }
 
     fn wanted<'a>(
@@ -202,7 +180,7 @@ impl Args {
         }
         Ok(Wanted {
             namespace: self.scope.namespace(api),
-            workload: self.workload.as_deref(),
+            workload: self.workload.as_ref(),
             selector: self.selector.as_ref(),
             objects,
         })

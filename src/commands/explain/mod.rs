@@ -26,11 +26,12 @@ use crate::inputs::origin::{Choice, Chosen, Need, Origin, PastFlags, remark_on};
 use crate::inputs::what_if::Suppose;
 use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
+use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::selector::Selector;
 use crate::past::moment::Past;
 use crate::report::gap;
 use crate::report::print::{causes, complain};
-use crate::sources::autoscalers::gathered::{Broken, Gathered, Subject, Wanted};
+use crate::sources::autoscalers::gathered::{Broken, Gathered, Wanted};
 use crate::sources::autoscalers::live::Live;
 use crate::sources::autoscalers::readings::Reader;
 use crate::sources::files::Documents;
@@ -47,7 +48,7 @@ use terminal::{list, report};
 pub struct Args {
     /// The HPA, or its target as in deploy/web. The default is each one in the namespace; with -A, one line for each,
     /// worst first
-    name: Option<String>,
+    name: Option<ObjectName>,
     /// Only HPAs with these labels, as in kubectl
     #[arg(short = 'l', long)]
     selector: Option<Selector>,
@@ -86,7 +87,8 @@ struct Cgroups {
 /// By namespace and name.
 type Measured<'a> = HashMap<(&'a str, &'a str), &'a PodReport>;
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
+    args.scope.follow(args.name.as_ref());
     let Input {
         hpas,
         flags,
@@ -149,7 +151,7 @@ impl Args {
 
     fn wanted(&self) -> Wanted {
         Wanted {
-            subject: self.name.as_deref().map(Subject::parse),
+            name: self.name.clone(),
             selector: self.selector.clone(),
         }
     }
@@ -208,11 +210,16 @@ impl Args {
         let namespace = self.scope.namespace(origin.api());
         let today = match (origin.documents(), origin.api()) {
             (Some(documents), _) => documents.parse_all("HorizontalPodAutoscaler")?,
-            (None, Some(api)) => {
-                api.list(&Query::all(Resource::hpas()).within(namespace))
-                    .await?
-                    .0
-            }
+            (None, Some(api)) => match api
+                .list(&Query::all(Resource::hpas()).within(namespace))
+                .await
+            {
+                Ok((hpas, _)) => hpas,
+                Err(error) => {
+                    complain("warning", &error.to_string());
+                    Vec::new()
+                }
+            },
             (None, None) => Vec::new(),
         };
         let (documents, nodes) = past.autoscalers(namespace, &today).await?;
@@ -318,10 +325,10 @@ impl Args {
     }
 
     fn none_found(&self, namespace: Option<&str>) -> String {
-        let subject = match self.wanted().subject {
-            Some(Subject::Hpa(name)) => format!(" named {name}"),
-            Some(Subject::ScaledObject(name)) => format!(" of ScaledObject {name}"),
-            Some(Subject::Target { kind, name }) => format!(" whose target is {kind}/{name}"),
+        let subject = match &self.name {
+            Some(name) if name.may_be(HPA) => format!(" named {name}"),
+            Some(name) if name.has_kind(SCALED_OBJECT) => format!(" of ScaledObject {}", name.name),
+            Some(name) => format!(" whose target is {name}"),
             None => String::new(),
         };
         let place = namespace

@@ -7,7 +7,7 @@ pub mod terminal;
 pub mod words;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use clap::ValueEnum;
 use crate::hpa::controller::flags::{Flags, Version};
 use crate::hpa::replay::report::Report;
 use crate::hpa::replay::settings::Alternative;
+use crate::inputs::files;
 use crate::inputs::flags::cluster::Cluster;
 use crate::inputs::flags::controller::Controller;
 use crate::inputs::flags::prometheus::PrometheusFlags;
@@ -25,6 +26,7 @@ use crate::inputs::flags::scope::Scope;
 use crate::inputs::flags::window::WindowFlags;
 use crate::inputs::what_if::OtherSettings;
 use crate::model::hpa::Hpa;
+use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::quantity::Quantity;
 use crate::model::series::Window;
 use crate::past::demo::Demo;
@@ -37,8 +39,7 @@ use crate::past::owners::Owners;
 use crate::past::reader::Reader;
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
-use crate::sources::autoscalers::gathered::Subject;
-use crate::sources::files::{self, Documents};
+use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::prometheus::Store;
 use error::HistoryError;
@@ -59,7 +60,7 @@ const HPAS_AT_ONCE: usize = 12;
 )]
 pub struct Args {
     /// The HPA, or its target as in deploy/web. The default ranks those of the namespace and tells the story of the first; -A only ranks
-    name: Option<String>,
+    name: Option<ObjectName>,
     #[command(flatten)]
     scope: Scope,
     /// How to print the result. wide adds every event and every HPA's story
@@ -112,7 +113,8 @@ struct Input {
     warnings: Vec<String>,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
+    args.scope.follow(args.name.as_ref());
     let mut input = args.input().await?;
     match args.format {
         Format::Json | Format::Yaml => {
@@ -182,12 +184,18 @@ impl Args {
     }
 
     async fn input(&self) -> Result<Input> {
-        if let Some(name) = &self.name {
-            files::refuse_as_name(Path::new(name))?;
-        }
-        let (given, with) = (Documents::read(&self.files)?, Documents::read(&self.with)?);
         let mut warnings = Vec::new();
-        let api = self.connect(&mut warnings).await?;
+        let is_an_hpa = |kind: &str| kind == HPA || kind == SCALED_OBJECT;
+        let given = files::read(&self.files, is_an_hpa, &mut warnings)?;
+        let with = files::read(&self.with, |_| true, &mut warnings)?;
+        let mut api = None;
+        if !self.demo {
+            let has_files = !self.files.is_empty();
+            api = self
+                .cluster
+                .beside_store(&self.prometheus, has_files, &mut warnings)
+                .await?;
+        }
         let namespace = self.scope.namespace(api.as_ref());
 
         let (store, window, mut objects) = if self.demo {
@@ -228,33 +236,15 @@ impl Args {
         })
     }
 
-    /// With a store's URL the cluster only adds the HPAs' `behavior`, so the command can do without it.
-    async fn connect(&self, warnings: &mut Vec<String>) -> Result<Option<Api>> {
-        let has_url = self.prometheus.has_url();
-        if self.demo || !self.cluster.is_configured() || (has_url && !self.files.is_empty()) {
-            return Ok(None);
-        }
-        match self.cluster.connect().await {
-            Err(error) if has_url && !self.cluster.is_named() => {
-                warnings.push(notes::no_objects(&causes(&error)));
-                Ok(None)
-            }
-            connected => connected.map(Some),
-        }
-    }
-
     fn choose(&self, hpas: &mut Vec<Listed>, namespace: Option<&str>) -> Result<(), HistoryError> {
-        let subject = self.name.as_deref().map(Subject::parse);
         hpas.retain(|hpa| namespace.is_none_or(|namespace| namespace == hpa.namespace));
         let known = hpas.iter().map(|hpa| hpa.name.clone()).collect();
-        hpas.retain(|hpa| {
-            subject
-                .as_ref()
-                .is_none_or(|subject| subject.is(&hpa.identity()))
-        });
+        if let Some(name) = &self.name {
+            hpas.retain(|hpa| name.is_hpa(&hpa.identity()));
+        }
         if hpas.is_empty() {
             return Err(HistoryError::NoSuchHpa {
-                name: self.name.clone(),
+                name: self.name.as_ref().map(ToString::to_string),
                 namespace: namespace.map(str::to_owned),
                 known,
             });

@@ -16,6 +16,7 @@ use crate::inputs::origin::{Choice, Kind, Need, Origin, Sources};
 use crate::memory::eviction::Threshold;
 use crate::memory::node::{NodeReport, RECORDING};
 use crate::memory::provider::Provider;
+use crate::model::object_name::ObjectName;
 use crate::model::quantity::Quantity;
 use crate::model::units::Bytes;
 use crate::report::gap;
@@ -33,6 +34,7 @@ const ESTIMATE: &str = "A node not yet bought";
 #[derive(clap::Args)]
 pub struct Args {
     /// The node. The default is all
+    #[arg(value_parser = node_name)]
     name: Option<String>,
     /// Say where a pod with this memory request fits
     #[arg(long, value_name = "QUANTITY", value_parser = Quantity::parse_memory)]
@@ -105,11 +107,11 @@ impl Args {
         )?)
     }
 
-    /// As `kubectl get nodes -o name` prints it, too. With files, `--node-name` chooses as well.
+    /// With files, `--node-name` chooses as well.
     fn name(&self) -> Option<&str> {
         let source = &self.sources.source;
         match &self.name {
-            Some(name) => Some(name.trim_start_matches("node/")),
+            Some(name) => Some(name),
             None if source.files.are_given() && !source.files.demo => source.node_name(),
             None => None,
         }
@@ -217,4 +219,11 @@ async fn from_reports(origin: &Origin<'_>) -> Result<Fleet> {
         "memgap is not on a Kubernetes node there, or lacks --node-name: `memgap top` shows what it has"
     );
     Ok(fleet)
+}
+
+fn node_name(text: &str) -> Result<String, &'static str> {
+    match text.parse::<ObjectName>() {
+        Ok(node) if node.may_be("Node") && node.namespace().is_none() => Ok(node.name),
+        _ => Err("write a node's name, as `kubectl get nodes` prints it"),
+    }
 }

@@ -18,6 +18,7 @@ use crate::inputs::flags::output::{Output, Watch};
 use crate::inputs::flags::scope::PodFilter;
 use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
 use crate::memory::oom::report::NodeOoms;
+use crate::model::object_name::ObjectName;
 use crate::model::pod::Pod;
 use crate::past::moment::Past;
 use crate::report::print::{causes, complain, left_out};
@@ -35,7 +36,7 @@ const OOMS_ROUTE: &str = "/api/v1/ooms";
 pub struct Args {
     /// Only this pod, with each of its kills and evictions in full. It may have been deleted since
     #[arg(value_name = "POD", value_parser = pod_name)]
-    pod: Option<String>,
+    pod: Option<ObjectName>,
     #[command(flatten)]
     watch: Watch,
     #[command(flatten)]
@@ -66,9 +67,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     async fn gather<'a>(&'a self, origin: &'a Origin<'_>) -> Result<Gathered<'a>> {
+        let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
         let wanted = Wanted {
-            namespace: self.pods.scope.namespace(origin.api()),
-            pod: self.pod.as_deref(),
+            namespace: own_namespace.or(self.pods.scope.namespace(origin.api())),
+            pod: self.pod.as_ref().map(|pod| pod.name.as_str()),
             node: self.pods.node.as_deref(),
             selector: self.pods.selector.as_ref(),
         };
@@ -148,13 +150,10 @@ async fn ask_exporters(
     Ok(())
 }
 
-/// As kubectl takes it, with or without `pod/`.
-fn pod_name(text: &str) -> Result<String, &'static str> {
-    match text.split_once('/') {
-        None => Ok(text.to_owned()),
-        Some(("pod" | "pods" | "po", name)) => Ok(name.to_owned()),
-        Some(_) => Err(
-            "write a pod's name. Give its namespace with -n, or choose a workload's pods with -l",
-        ),
-    }
+fn pod_name(text: &str) -> Result<ObjectName, &'static str> {
+    let pod = text
+        .parse::<ObjectName>()
+        .ok()
+        .filter(|name| name.may_be("Pod"));
+    pod.ok_or("write a pod's name, as in web-0, pod/web-0 or shop/web-0. Choose a workload's pods with -l")
 }

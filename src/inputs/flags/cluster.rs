@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::durations::duration;
-use crate::sources::kubernetes::api::{Api, DEFAULT_TIMEOUT};
+use super::prometheus::PrometheusFlags;
+use crate::sources::kubernetes::api::{Api, Cause, DEFAULT_TIMEOUT};
 use crate::sources::kubernetes::kubeconfig::{ConfigError, Overrides, Problem, runs_in_a_pod};
 
 #[derive(Args)]
@@ -45,6 +46,35 @@ impl Cluster {
         });
         let files = overrides.files();
         Ok(api.map_err(|problem| ConfigError { files, problem })?)
+    }
+
+    /// For a command that reads a store. Someone who may only query it can still have a kubeconfig lying around, so
+    /// where the store has an address, a cluster that no flag names and that doesn't work costs only a warning.
+    pub async fn beside_store(
+        &self,
+        store: &PrometheusFlags,
+        has_files: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Api>> {
+        if !self.is_configured() || store.has_url() && has_files {
+            return Ok(None);
+        }
+        if self.is_named() || !store.has_url() {
+            return self.connect().await.map(Some);
+        }
+        let failure = match self.connect().await {
+            Ok(api) => match api.server_version().await {
+                Err(error) if !matches!(error.cause, Cause::Forbidden | Cause::NotFound) => {
+                    error.into()
+                }
+                _ => return Ok(Some(api)),
+            },
+            Err(error) => error,
+        };
+        warnings.push(format!(
+            "cannot read the cluster, so only the store's series count: {failure}"
+        ));
+        Ok(None)
     }
 
     /// Whether a flag asks for a cluster.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 
+use crate::model::object_name::ObjectName;
 use crate::model::selector::Selector;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::node_requests;
@@ -16,6 +17,9 @@ pub struct Scope {
     /// Every namespace
     #[arg(short = 'A', long)]
     pub all_namespaces: bool,
+    /// From NAMESPACE/NAME. It takes the place of the context's.
+    #[arg(skip)]
+    of_name: Option<String>,
 }
 
 #[derive(Args)]
@@ -31,12 +35,20 @@ pub struct PodFilter {
 }
 
 impl Scope {
+    pub fn follow(&mut self, name: Option<&ObjectName>) {
+        self.of_name = name.and_then(ObjectName::namespace).map(str::to_owned);
+    }
+
     /// None for all.
     pub fn namespace<'a>(&'a self, api: Option<&'a Api>) -> Option<&'a str> {
         if self.all_namespaces {
             return None;
         }
-        let of_context = api.map(|api| api.client.default_namespace());
+        let of_context = api.map(|api| {
+            self.of_name
+                .as_deref()
+                .unwrap_or(api.client.default_namespace())
+        });
         self.namespace.as_deref().or(of_context)
     }
 }

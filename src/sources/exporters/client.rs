@@ -61,7 +61,9 @@ impl Exporter {
             Err(Silence::Refused {
                 status: StatusCode::NOT_FOUND,
                 message,
-            }) if !message.starts_with("pods ") => "it answered 404".to_owned(),
+            }) if !message.starts_with("pods ") => format!("it answered 404 {message:.200}")
+                .trim_end()
+                .to_owned(),
             Err(other) => return Err(other),
         };
         Err(Silence::NotMemgap { route, cause })

@@ -7,7 +7,7 @@ mod mistakes;
 mod yaml;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -21,16 +21,13 @@ use crate::model::secrets::shown_path;
 pub struct Documents(Vec<Document>);
 
 impl Documents {
-    /// Each path is a file, a directory, or `-` for standard input.
-    pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
+    /// The path is a file, a directory, or `-` for standard input.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
         let mut all = Self::default();
-        for path in paths {
-            let files = disk::files_at(path).map_err(|problem| problem.in_file(name_of(path)))?;
-            for file in files {
-                let name = name_of(&file);
-                let bytes = disk::read(&file).map_err(|problem| problem.in_file(&*name))?;
-                all = all.and(Self::parse(&name, &bytes)?);
-            }
+        for file in disk::files_at(path).map_err(|problem| problem.in_file(name_of(path)))? {
+            let name = name_of(&file);
+            let bytes = disk::read(&file).map_err(|problem| problem.in_file(&*name))?;
+            all = all.and(Self::parse(&name, &bytes)?);
         }
         Ok(all)
     }
@@ -91,7 +88,7 @@ pub fn refuse_as_name(argument: &Path) -> Result<(), FileError> {
     Ok(())
 }
 
-fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if disk::is_standard_input(path) {
         return "standard input".to_owned();
     }

@@ -62,9 +62,14 @@ pub async fn advise(
     let mut advised = Vec::new();
     let mut known = Vec::new();
     for namespace in &namespaces {
-        let owners = Owners::load(Reader::new(store, Some(namespace)), window).await?;
+        let reader = Reader::new(store, Some(namespace));
+        let owners = Owners::load(reader, window).await?;
         known.extend(owners.workloads().map(|(_, workload, _)| workload.name));
-        let members = wanted.members(&owners);
+        let mut hpas = Vec::new();
+        if wanted.names_an_autoscaler() {
+            hpas = listing::list(reader, window).await?;
+        }
+        let members = wanted.members(&owners, &hpas);
         if !members.is_empty() {
             let prefix = wanted.pod_prefix(&members);
             advised.extend(pass.advise(namespace, &owners, &members, prefix).await?);

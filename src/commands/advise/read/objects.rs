@@ -68,6 +68,18 @@ impl Objects {
         Ok(objects)
     }
 
+    pub fn uses(kind: &str) -> bool {
+        let others = [
+            HPA,
+            SCALED_OBJECT,
+            "VerticalPodAutoscaler",
+            "LimitRange",
+            "ResourceQuota",
+            "Node",
+        ];
+        others.contains(&kind) || Kind::named(kind).is_some()
+    }
+
     fn add_document(&mut self, document: &Document) -> Result<(), FileError> {
         match document.kind.as_str() {
             HPA => self.add_hpa(Whole::of(document)?),

@@ -3,27 +3,18 @@
 use super::objects::Objects;
 use crate::commands::advise::advised::Advised;
 use crate::commands::advise::error::AdviseError;
+use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::selector::Selector;
 use crate::model::series::Window;
 use crate::model::workload::Workload;
+use crate::past::history::listing::Listed;
 use crate::past::owners::{OwnedPod, Owners};
-
-/// As kubectl has them.
-const SHORT_NAMES: [(&str, &str); 7] = [
-    ("deploy", "Deployment"),
-    ("sts", "StatefulSet"),
-    ("ds", "DaemonSet"),
-    ("cj", "CronJob"),
-    ("rs", "ReplicaSet"),
-    ("ro", "Rollout"),
-    ("po", "Pod"),
-];
 
 pub struct Wanted<'a> {
     /// None for all.
     pub namespace: Option<&'a str>,
-    /// `NAME` or `KIND/NAME`. None for all.
-    pub workload: Option<&'a str>,
+    /// Its own name or its HPA's. None for all.
+    pub workload: Option<&'a ObjectName>,
     pub selector: Option<&'a Selector>,
     pub objects: &'a Objects,
 }
@@ -35,17 +26,23 @@ pub struct Member<'a> {
 }
 
 impl Wanted<'_> {
-    pub fn members<'a>(&self, owners: &'a Owners) -> Vec<Member<'a>> {
+    pub fn names_an_autoscaler(&self) -> bool {
+        self.workload
+            .is_some_and(|name| name.has_kind(HPA) || name.has_kind(SCALED_OBJECT))
+    }
+
+    /// `hpas` are those of the store, for where there are no objects.
+    pub fn members<'a>(&self, owners: &'a Owners, hpas: &[Listed]) -> Vec<Member<'a>> {
         owners
             .workloads()
-            .filter(|(namespace, workload, _)| self.includes(namespace, workload))
+            .filter(|(namespace, workload, _)| self.includes(namespace, workload, hpas))
             .map(|(_, workload, pods)| Member { workload, pods })
             .collect()
     }
 
     /// What the names of all wanted pods begin with, where that narrows the queries.
     pub fn pod_prefix(&self, members: &[Member<'_>]) -> Option<&str> {
-        let name = self.workload?.rsplit('/').next()?;
+        let name = self.workload?.name.as_str();
         let mut pods = members.iter().flat_map(Member::pod_names);
         pods.all(|pod| pod.starts_with(name)).then_some(name)
     }
@@ -59,9 +56,9 @@ impl Wanted<'_> {
         let (Some(name), []) = (self.workload, advised) else {
             return Ok(());
         };
-        known.retain(|known| known != name);
+        known.retain(|known| *known != name.to_string());
         Err(AdviseError::NoSuchWorkload {
-            name: name.to_owned(),
+            name: name.to_string(),
             namespace: self.namespace.map(str::to_owned),
             known,
             window,
@@ -78,7 +75,7 @@ impl Wanted<'_> {
         })
     }
 
-    fn includes(&self, namespace: &str, workload: &Workload) -> bool {
+    fn includes(&self, namespace: &str, workload: &Workload, hpas: &[Listed]) -> bool {
         if self.namespace.is_some_and(|wanted| wanted != namespace)
             || !self.has_labels(namespace, workload)
         {
@@ -87,13 +84,16 @@ impl Wanted<'_> {
         let Some(wanted) = self.workload else {
             return true;
         };
-        match wanted.split_once('/') {
-            // memgap prints NAMESPACE/NAME, and people paste it back.
-            Some((prefix, name)) => {
-                name == workload.name && (prefix == namespace || names_kind(prefix, &workload.kind))
-            }
-            None => wanted == workload.name,
+        let Workload { kind, name } = workload;
+        if wanted.is(namespace, kind, name) {
+            return true;
         }
+        let stored = hpas
+            .iter()
+            .filter(|hpa| hpa.target.kind == *kind && hpa.target.name == *name);
+        let object = self.objects.hpa_of(namespace, kind, name).cloned();
+        let mut own = stored.map(Listed::identity).chain(object);
+        self.names_an_autoscaler() && own.any(|hpa| wanted.is_hpa(&hpa))
     }
 }
 
@@ -101,13 +101,4 @@ impl<'a> Member<'a> {
     pub fn pod_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.pods.iter().map(|pod| pod.name.as_str())
     }
-}
-
-/// As in `deploy`, `Deployment` or `deployments.apps`.
-fn names_kind(text: &str, kind: &str) -> bool {
-    let text = text.split('.').next().unwrap_or_default();
-    let singular = text.strip_suffix('s').unwrap_or(text);
-    SHORT_NAMES.contains(&(text, kind))
-        || text.eq_ignore_ascii_case(kind)
-        || singular.eq_ignore_ascii_case(kind)
 }

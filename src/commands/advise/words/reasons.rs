@@ -53,10 +53,6 @@ pub fn caveat(report: &Report) -> Option<String> {
     })
 }
 
-pub fn no_cluster(cause: &str) -> String {
-    format!("cannot read the cluster, so only the store's series count: {cause}")
-}
-
 pub fn unread_list(error: &ApiError) -> String {
     format!("the advice can't allow for objects that it can't see: {error}")
 }

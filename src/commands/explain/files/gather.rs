@@ -21,7 +21,7 @@ pub enum InputError {
     #[error(
         "there is no HorizontalPodAutoscaler in the input, which has {}: add the HPA, or KEDA's \
          ScaledObject, with another -f",
-        list_of_kinds(.0)
+        .0.join(", ")
     )]
     NoAutoscaler(Vec<String>),
     #[error("{0}")]
@@ -123,11 +123,4 @@ fn newest_pod_metrics(documents: &Documents) -> Option<Timestamp> {
         .of_kind("PodMetrics")
         .filter_map(|document| document.decode::<Sampled>().ok()?.timestamp)
         .max()
-}
-
-fn list_of_kinds(kinds: &[String]) -> String {
-    match kinds {
-        [] => "no Kubernetes object".to_owned(),
-        _ => kinds.join(", "),
-    }
 }
