@@ -12,12 +12,12 @@ use crate::exporter::node::sampler::{self, Settings};
 use crate::exporter::server;
 use crate::inputs::flags::durations::{duration, interval};
 use crate::inputs::flags::web::Web;
-use crate::inputs::local_node::{Follow, Source};
+use crate::inputs::local_node::{Follow, NodeFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    source: Source,
+    source: NodeFlags,
     #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
@@ -49,10 +49,10 @@ struct Metrics {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let mut surveyor = args.source.surveyor(Follow::Watch).await?;
+    let mut node_reader = args.source.node_reader(Follow::Watch).await?;
     let listeners = args.web.bind()?;
     let slots = listeners.slots();
-    let about = &surveyor.blank;
+    let about = &node_reader.blank;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         source = about.source,
@@ -62,10 +62,10 @@ pub async fn run(args: Args) -> Result<()> {
     );
     let Sampling { interval, window } = args.sampling;
     if !interval.is_zero() {
-        sampler::start(&mut surveyor, Settings { interval, window })?;
+        sampler::start(&mut node_reader, Settings { interval, window })?;
     }
-    let objects = surveyor.objects.clone();
-    let reader = Reader::start(surveyor)?;
+    let objects = node_reader.objects.clone();
+    let reader = Reader::start(node_reader)?;
     let routes = routes::routes(reader, objects, slots, args.metrics.omitted());
     server::connections::serve(listeners, routes).await
 }

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::files;
 use super::flags::cluster::Cluster;
-use crate::exporter::node::local::Surveyor;
+use crate::exporter::node::local::NodeReader;
 use crate::exporter::node::objects::Objects;
 use crate::memory::eviction::Threshold;
 use crate::memory::node::{NodeReport, RECORDING};
@@ -20,7 +20,7 @@ use crate::sources::kubernetes::api::runs_in_a_pod;
 
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
-pub struct Files {
+pub struct FileFlags {
     /// Read objects from this file, or - for standard input, in place of the API. JSON or YAML; repeatable
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -33,9 +33,9 @@ pub struct Files {
 }
 
 #[derive(Args)]
-pub struct Source {
+pub struct NodeFlags {
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileFlags,
     /// This node's name: its pods come from the Kubernetes API. With files, the node to take from them
     #[arg(long, env = "NODE_NAME", value_name = "NAME", help_heading = "Source")]
     node_name: Option<String>,
@@ -61,13 +61,13 @@ pub enum Follow {
 
 /// One node whose cgroups are read here.
 pub struct Machine<'a> {
-    pub files: &'a Files,
+    pub files: &'a FileFlags,
     pub cluster: &'a Cluster,
     pub node_name: Option<&'a str>,
     pub threshold: Option<Threshold>,
 }
 
-impl Files {
+impl FileFlags {
     /// None if neither files nor the demo were asked for.
     pub fn documents(&self) -> Result<Option<Documents>> {
         if self.demo {
@@ -113,13 +113,13 @@ impl Files {
     }
 }
 
-impl Source {
+impl NodeFlags {
     pub fn node_name(&self) -> Option<&str> {
         self.node_name.as_deref().filter(|name| !name.is_empty())
     }
 
     /// For `serve`, which has only files or this machine to choose from.
-    pub async fn surveyor(&self, follow: Follow) -> Result<Surveyor> {
+    pub async fn node_reader(&self, follow: Follow) -> Result<NodeReader> {
         let machine = Machine {
             files: &self.files,
             cluster: &self.cluster,
@@ -127,14 +127,14 @@ impl Source {
             threshold: self.eviction_threshold,
         };
         match self.files.documents()? {
-            Some(documents) => machine.surveyor_of(&documents),
-            None => machine.surveyor(follow).await,
+            Some(documents) => machine.node_reader_of(&documents),
+            None => machine.node_reader(follow).await,
         }
     }
 }
 
 impl Machine<'_> {
-    pub fn surveyor_of(&self, documents: &Documents) -> Result<Surveyor> {
+    pub fn node_reader_of(&self, documents: &Documents) -> Result<NodeReader> {
         let (source, node) = if self.files.demo {
             (RECORDING, None)
         } else {
@@ -142,7 +142,7 @@ impl Machine<'_> {
         };
         let found = Objects::from_documents(documents, node);
         let (node, objects) = found.with_context(|| self.files.names())?;
-        Ok(Surveyor::new(
+        Ok(NodeReader::new(
             node,
             source,
             objects,
@@ -151,7 +151,7 @@ impl Machine<'_> {
         ))
     }
 
-    pub async fn surveyor(&self, follow: Follow) -> Result<Surveyor> {
+    pub async fn node_reader(&self, follow: Follow) -> Result<NodeReader> {
         let tree = self.files.tree()?;
         let (source, objects) = match self.node_name {
             Some(node) => ("kubernetes", self.objects_on(node, follow).await?),
@@ -161,7 +161,7 @@ impl Machine<'_> {
             }
         };
         let node = self.node_name.unwrap_or_default().to_owned();
-        Ok(Surveyor::new(node, source, objects, tree, self.threshold))
+        Ok(NodeReader::new(node, source, objects, tree, self.threshold))
     }
 
     async fn objects_on(&self, node: &str, follow: Follow) -> Result<Objects> {
@@ -205,8 +205,8 @@ fn threshold(text: &str) -> Result<Threshold, String> {
 }
 
 /// For a command, which has no metric to count errors in.
-pub fn survey_aloud(surveyor: &mut Surveyor) -> NodeReport {
-    let survey = surveyor.survey();
+pub fn survey_aloud(node_reader: &mut NodeReader) -> NodeReport {
+    let survey = node_reader.survey();
     for error in &survey.errors {
         complain("warning", &error.to_string());
     }

@@ -39,7 +39,7 @@ pub struct OtherSettings {
 
 #[derive(Args)]
 #[command(next_help_heading = "What if")]
-pub struct Suppose {
+pub struct WhatIfFlags {
     #[command(flatten)]
     settings: OtherSettings,
     /// Each pod's usage, or a list with one for each pod. For an Object or External metric, the total. For several
@@ -75,7 +75,7 @@ impl OtherSettings {
     }
 }
 
-impl Suppose {
+impl WhatIfFlags {
     /// `has_usage` says whether the HPA's own memory figures are known. None if there is no such flag.
     pub fn what_if(&self, has_usage: bool) -> Option<WhatIf> {
         let changes = self.settings.changes();

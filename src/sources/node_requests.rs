@@ -20,7 +20,7 @@ use crate::model::pod::Pod;
 type WorkloadKey = (String, String, String);
 
 #[derive(Default)]
-struct Census {
+struct NodeRequests {
     rooms: BTreeMap<String, Room>,
     /// By node.
     evictions: BTreeMap<String, Vec<Arc<Eviction>>>,
@@ -29,41 +29,41 @@ struct Census {
 }
 
 pub fn of_files(documents: &Documents) -> Result<Fleet, FileError> {
-    let mut census = Census::default();
+    let mut counted = NodeRequests::default();
     let has_pods = documents.iter().any(|document| document.kind == "Pod");
     for node in documents.parse_all::<Node>("Node")? {
         let room = Room::from(&node);
         let room = if has_pods { room.with_no_pods() } else { room };
-        census.rooms.insert(node.metadata.name, room);
+        counted.rooms.insert(node.metadata.name, room);
     }
     for document in documents.of_kind("HorizontalPodAutoscaler") {
         match document.decode() {
-            Ok(hpa) => census.add_hpa(&hpa),
+            Ok(hpa) => counted.add_hpa(&hpa),
             // It says nothing of the nodes, so it costs only itself.
             Err(error) => tracing::warn!(%error, "left out an HPA"),
         }
     }
     for document in documents.of_kind("Pod") {
-        census.add_pod(&document.decode()?);
+        counted.add_pod(&document.decode()?);
     }
     // New pods are made from the template, whatever the running ones request.
     for document in documents.iter() {
         let key = key(&document.namespace, &document.kind, &document.name);
-        if let Some(autoscaled) = census.autoscaled.get_mut(&key)
+        if let Some(autoscaled) = counted.autoscaled.get_mut(&key)
             && let Some(template) = document.decode::<Manifest>()?.template
         {
             autoscaled.request_bytes = Some(requests::spec_bytes(&template));
         }
     }
-    Ok(census.finish(Unmeasured::OnlyObjects))
+    Ok(counted.finish(Unmeasured::OnlyObjects))
 }
 
 /// Of one node, or of all.
 pub async fn of_cluster(api: &Api, only: Option<&str>) -> Result<Fleet, ApiError> {
-    let mut census = Census::default();
+    let mut counted = NodeRequests::default();
     let add_node = |node: Node| {
         let room = Room::from(&node).with_no_pods();
-        census.rooms.insert(node.metadata.name, room);
+        counted.rooms.insert(node.metadata.name, room);
     };
     api.list_each(&Query::named(Resource::nodes(), only), add_node)
         .await?;
@@ -77,19 +77,19 @@ pub async fn of_cluster(api: &Api, only: Option<&str>) -> Result<Fleet, ApiError
                 "v2",
                 "horizontalpodautoscalers",
             ));
-            if let Err(error) = api.list_each(&hpas, |hpa| census.add_hpa(&hpa)).await {
+            if let Err(error) = api.list_each(&hpas, |hpa| counted.add_hpa(&hpa)).await {
                 tracing::debug!(%error, "the workloads' maximums are left out");
             }
             vec![Query::all(Resource::pods())]
         }
     };
     for query in &pod_queries {
-        api.list_each(query, |pod| census.add_pod(&pod)).await?;
+        api.list_each(query, |pod| counted.add_pod(&pod)).await?;
     }
-    Ok(census.finish(Unmeasured::NoReply))
+    Ok(counted.finish(Unmeasured::NoReply))
 }
 
-impl Census {
+impl NodeRequests {
     fn add_hpa(&mut self, hpa: &Hpa) {
         let key = key(&hpa.namespace, &hpa.target.kind, &hpa.target.name);
         let autoscaled = Autoscaled {

@@ -12,9 +12,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::inputs::choice::{Chosen, Need, SourceFlags};
 use crate::inputs::flags::output::Output;
 use crate::inputs::flags::prometheus::PrometheusFlags;
-use crate::inputs::origin::{Chosen, Need, Origin, Sources};
+use crate::inputs::opened::Inputs;
 use crate::report::print::causes;
 use crate::sources::cgroup::kernel::mglru_enabled;
 use crate::sources::exporters::error::SearchError;
@@ -38,7 +39,7 @@ pub struct Args {
     #[arg(long = "path.sysfs", value_name = "DIR")]
     sysfs: Option<PathBuf>,
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceFlags,
     #[command(flatten)]
     prometheus: PrometheusFlags,
 }
@@ -98,10 +99,10 @@ impl Args {
         Ok(cluster::exporter_access(&access, node))
     }
 
-    fn machine(&self, origin: &Origin<'_>, chosen: Chosen) -> Result<Vec<Check>> {
-        let checks = origin.with_surveyor(|surveyor| {
-            let survey = surveyor.survey();
-            machine::examine(surveyor, &survey)
+    fn machine(&self, origin: &Inputs<'_>, chosen: Chosen) -> Result<Vec<Check>> {
+        let checks = origin.with_node_reader(|node_reader| {
+            let survey = node_reader.survey();
+            machine::examine(node_reader, &survey)
         });
         let mut checks = checks?.unwrap_or_default();
         // Files come from another kernel than this one.
@@ -123,7 +124,7 @@ impl Args {
     }
 }
 
-async fn exporters(origin: &Origin<'_>) -> Result<Vec<Check>> {
+async fn exporters(origin: &Inputs<'_>) -> Result<Vec<Check>> {
     let nodes = match origin.api() {
         Some(api) => node_requests::node_names(api).await,
         None => None,

@@ -15,15 +15,16 @@ use crate::hpa::controller::flags::Flags;
 use crate::hpa::explain::console;
 use crate::hpa::explain::explanation::{Explanation, NoConsole};
 use crate::hpa::explain::situation::{Assumption, Situation};
+use crate::inputs::choice::{Choice, Chosen, Need, PastFlags};
 use crate::inputs::flags::cluster::Cluster;
 use crate::inputs::flags::controller::{Adapters, Controller};
 use crate::inputs::flags::exporters::Exporters;
 use crate::inputs::flags::output::Output;
 use crate::inputs::flags::scope::Scope;
 use crate::inputs::flags::usage::WrongUsage;
-use crate::inputs::local_node::Files;
-use crate::inputs::origin::{Choice, Chosen, Need, Origin, PastFlags, remark_on};
-use crate::inputs::what_if::Suppose;
+use crate::inputs::local_node::FileFlags;
+use crate::inputs::opened::{Inputs, remark_on};
+use crate::inputs::what_if::WhatIfFlags;
 use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
@@ -31,7 +32,7 @@ use crate::model::selector::Selector;
 use crate::past::moment::Past;
 use crate::report::gap;
 use crate::report::print::{causes, complain};
-use crate::sources::autoscalers::gathered::{Broken, Gathered, Wanted};
+use crate::sources::autoscalers::gathered::{Broken, Gathered, WantedHpas};
 use crate::sources::autoscalers::live::Live;
 use crate::sources::autoscalers::readings::Reader;
 use crate::sources::files::Documents;
@@ -57,11 +58,11 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    suppose: Suppose,
+    what_if: WhatIfFlags,
     #[command(flatten)]
     controller: Controller,
     #[command(flatten)]
-    files: Files,
+    files: FileFlags,
     #[command(flatten)]
     cluster: Cluster,
     #[command(flatten)]
@@ -149,8 +150,8 @@ impl Args {
         self.scope.all_namespaces && self.name.is_none()
     }
 
-    fn wanted(&self) -> Wanted {
-        Wanted {
+    fn wanted(&self) -> WantedHpas {
+        WantedHpas {
             name: self.name.clone(),
             selector: self.selector.clone(),
         }
@@ -160,7 +161,7 @@ impl Args {
         let choice = Choice::new(&self.files, &self.cluster, &self.exporters)
             .with_past(&self.past, &self.scope);
         if choice.decide(Need::Objects) == Chosen::Cluster {
-            if let Some(situation) = self.suppose.whole_hpa()
+            if let Some(situation) = self.what_if.whole_hpa()
                 && self.name.is_none()
             {
                 return Ok(Input {
@@ -169,29 +170,29 @@ impl Args {
                     cgroups: Cgroups::none(NoConsole::NoRssGiven),
                 });
             }
-            if self.suppose.gives_a_load() && !self.cluster.is_configured() {
+            if self.what_if.gives_a_load() && !self.cluster.is_configured() {
                 bail!(WrongUsage(
                     "with no cluster and no file, give --target too, as in --target 70%".to_owned()
                 ));
             }
         }
-        let origin = choice.open(Need::Objects).await?;
-        if let Some(past) = origin.past() {
-            return self.read_past(past, &origin).await;
+        let inputs = choice.open(Need::Objects).await?;
+        if let Some(past) = inputs.past() {
+            return self.read_past(past, &inputs).await;
         }
-        match (origin.documents(), origin.api()) {
-            (Some(documents), _) => self.read_files(documents, &origin).await,
-            (None, Some(api)) => self.read_cluster(api, &origin).await,
+        match (inputs.documents(), inputs.api()) {
+            (Some(documents), _) => self.read_files(documents, &inputs).await,
+            (None, Some(api)) => self.read_cluster(api, &inputs).await,
             (None, None) => bail!("only a cluster and files have HPAs: give --kubeconfig or -f"),
         }
     }
 
-    async fn read_files(&self, documents: &Documents, origin: &Origin<'_>) -> Result<Input> {
-        let cgroups = if origin.asks_exporters() {
-            Cgroups::of_exporters(origin, None).await
+    async fn read_files(&self, documents: &Documents, inputs: &Inputs<'_>) -> Result<Input> {
+        let cgroups = if inputs.asks_exporters() {
+            Cgroups::of_exporters(inputs, None).await
         } else if self.files.name_cgroups() {
             Cgroups {
-                nodes: origin.reports(None).await?.reports,
+                nodes: inputs.reports(None).await?.reports,
                 if_missing: NoConsole::NoCgroupForItsPods,
             }
         } else {
@@ -201,14 +202,14 @@ impl Args {
     }
 
     /// Today's HPAs, where there are any, give only what the series lack.
-    async fn read_past(&self, past: &Past, origin: &Origin<'_>) -> Result<Input> {
+    async fn read_past(&self, past: &Past, inputs: &Inputs<'_>) -> Result<Input> {
         if self.selector.is_some() {
             bail!(WrongUsage(
                 "the series in Prometheus have no labels of objects: leave out -l".to_owned()
             ));
         }
-        let namespace = self.scope.namespace(origin.api());
-        let today = match (origin.documents(), origin.api()) {
+        let namespace = self.scope.namespace(inputs.api());
+        let today = match (inputs.documents(), inputs.api()) {
             (Some(documents), _) => documents.parse_all("HorizontalPodAutoscaler")?,
             (None, Some(api)) => match api
                 .list(&Query::all(Resource::hpas()).within(namespace))
@@ -264,7 +265,7 @@ impl Args {
         })
     }
 
-    async fn read_cluster(&self, api: &Api, origin: &Origin<'_>) -> Result<Input> {
+    async fn read_cluster(&self, api: &Api, inputs: &Inputs<'_>) -> Result<Input> {
         let apis = MetricsApis::new(api);
         let version = apis.server_version().await;
         let flags = self.controller.flags(
@@ -313,7 +314,7 @@ impl Args {
             .map(|pod| pod.node.clone())
             .collect();
         let cgroups = if shows_details && !nodes.is_empty() {
-            Cgroups::of_exporters(origin, Some(nodes)).await
+            Cgroups::of_exporters(inputs, Some(nodes)).await
         } else {
             Cgroups::none(NoConsole::NoPods)
         };
@@ -349,8 +350,8 @@ impl Args {
         // The cgroups show the pods as they are, so they are set against the HPA as it is.
         let containers = console::containers_of(&situation, report_of);
         let mut comparison = console::compare_with_cgroups(&situation, &flags, report_of);
-        let memory = self.suppose.memory();
-        if let Some(what_if) = self.suppose.what_if(situation.memory_per_pod().is_some()) {
+        let memory = self.what_if.memory();
+        if let Some(what_if) = self.what_if.what_if(situation.memory_per_pod().is_some()) {
             situation = what_if
                 .apply(situation, flags.version)
                 .map_err(|error| Broken::of(&hpa, Arc::new(error)))?;
@@ -385,9 +386,9 @@ impl Cgroups {
     }
 
     /// The verdict needs no exporter, so one that can't be asked costs only the console's view.
-    async fn of_exporters(origin: &Origin<'_>, nodes: Option<BTreeSet<String>>) -> Self {
+    async fn of_exporters(inputs: &Inputs<'_>, nodes: Option<BTreeSet<String>>) -> Self {
         let unreachable = |cause: String| NoConsole::Unreachable(Arc::from(Box::from(cause)));
-        match origin.reports(nodes).await {
+        match inputs.reports(nodes).await {
             Ok(replies) => Self {
                 if_missing: match replies.silent.first() {
                     Some(silent) => unreachable(format!("{}: {}", silent.node, silent.error)),

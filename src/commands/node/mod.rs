@@ -10,9 +10,10 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
+use crate::inputs::choice::{Choice, Need, SourceFlags};
 use crate::inputs::flags::output::Output;
 use crate::inputs::flags::usage::WrongUsage;
-use crate::inputs::origin::{Choice, Kind, Need, Origin, Sources};
+use crate::inputs::opened::{InputKind, Inputs};
 use crate::memory::eviction::Threshold;
 use crate::memory::node::{NodeReport, RECORDING};
 use crate::memory::provider::Provider;
@@ -51,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "COUNT", requires = "provider", help_heading = ESTIMATE)]
     max_pods: Option<u32>,
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -132,17 +133,17 @@ impl Args {
     }
 
     async fn look(&self) -> Result<Fleet> {
-        let origin = self.choice().open(Need::Nodes).await?;
-        let mut fleet = match &origin.kind {
-            Kind::Demo(documents) | Kind::Files(documents) => {
-                self.in_files(&origin, documents).await?
+        let inputs = self.choice().open(Need::Nodes).await?;
+        let mut fleet = match &inputs.kind {
+            InputKind::Demo(documents) | InputKind::Files(documents) => {
+                self.in_files(&inputs, documents).await?
             }
-            Kind::Cluster(api) => {
+            InputKind::Cluster(api) => {
                 let mut fleet = node_requests::of_cluster(api, self.name()).await?;
-                self.ask_exporters(&origin, &mut fleet).await?;
+                self.ask_exporters(&inputs, &mut fleet).await?;
                 fleet
             }
-            _ => from_reports(&origin).await?,
+            _ => from_reports(&inputs).await?,
         };
         if let Some(name) = self.name() {
             fleet.nodes.retain(|node| node.name == name);
@@ -157,10 +158,10 @@ impl Args {
         Ok(fleet)
     }
 
-    async fn in_files(&self, origin: &Origin<'_>, documents: &Documents) -> Result<Fleet> {
+    async fn in_files(&self, inputs: &Inputs<'_>, documents: &Documents) -> Result<Fleet> {
         let mut fleet = node_requests::of_files(documents)?;
         if self.sources.source.files.name_cgroups() {
-            origin.each_report(None, |report| fleet.add(report)).await?;
+            inputs.each_report(None, |report| fleet.add(report)).await?;
         }
         ensure!(
             !fleet.nodes.is_empty(),
@@ -169,9 +170,9 @@ impl Args {
         Ok(fleet)
     }
 
-    async fn ask_exporters(&self, origin: &Origin<'_>, fleet: &mut Fleet) -> Result<()> {
+    async fn ask_exporters(&self, inputs: &Inputs<'_>, fleet: &mut Fleet) -> Result<()> {
         let names = fleet.nodes.iter().map(|node| node.name.clone()).collect();
-        let asking = origin.each_report(Some(names), |report| {
+        let asking = inputs.each_report(Some(names), |report| {
             if fleet.node_mut(&report.node).is_some() {
                 fleet.add(report);
             }
@@ -200,14 +201,14 @@ impl Args {
 }
 
 /// With no API to ask, each report brings its node's room.
-async fn from_reports(origin: &Origin<'_>) -> Result<Fleet> {
+async fn from_reports(inputs: &Inputs<'_>) -> Result<Fleet> {
     let mut fleet = Fleet::default();
     let mut are_all_nodes = true;
     let on_report = |report: NodeReport| {
         are_all_nodes &= report.room.requested_bytes.is_some();
         fleet.add(report);
     };
-    let silent = origin.each_report(None, on_report).await?;
+    let silent = inputs.each_report(None, on_report).await?;
     if let Some(first) = silent.first()
         && fleet.nodes.is_empty()
     {

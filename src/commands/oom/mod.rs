@@ -14,9 +14,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+use crate::inputs::choice::{Need, PastFlags, SourceFlags};
 use crate::inputs::flags::output::{Output, Watch};
 use crate::inputs::flags::scope::PodFilter;
-use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
+use crate::inputs::opened::{InputKind, Inputs};
 use crate::memory::oom::report::NodeOoms;
 use crate::model::object_name::ObjectName;
 use crate::model::pod::Pod;
@@ -44,7 +45,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceFlags,
     #[command(flatten)]
     past: PastFlags,
 }
@@ -56,7 +57,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         .choice()
         .with_past(&args.past, &args.pods.scope);
     let origin = choice.open(Need::Figures).await?;
-    let round = async |origin: &Origin<'_>| {
+    let round = async |origin: &Inputs<'_>| {
         let gathered = args.gather(origin).await?;
         args.watch.clear(&args.output)?;
         Ok(args.show(&gathered)?)
@@ -66,7 +67,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    async fn gather<'a>(&'a self, origin: &'a Origin<'_>) -> Result<Gathered<'a>> {
+    async fn gather<'a>(&'a self, origin: &'a Inputs<'_>) -> Result<Gathered<'a>> {
         let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
         let wanted = Wanted {
             namespace: own_namespace.or(self.pods.scope.namespace(origin.api())),
@@ -78,8 +79,8 @@ impl Args {
         let mut gathered = Gathered::new(wanted, moment);
         let has_cgroups = self.sources.source.files.name_cgroups();
         match &origin.kind {
-            Kind::Demo(_) => gathered.add_demo()?,
-            Kind::Cluster(api) => {
+            InputKind::Demo(_) => gathered.add_demo()?,
+            InputKind::Cluster(api) => {
                 self.ask_cluster(origin, api, &mut gathered).await?;
                 gathered.blame_lowered_limits(api).await;
             }
@@ -89,7 +90,7 @@ impl Args {
                     bail!("no exporter answered. {}: {}", first.node, first.error);
                 }
             }
-            Kind::Files(documents) if !has_cgroups => {
+            InputKind::Files(documents) if !has_cgroups => {
                 let pods: Vec<Pod> = documents.parse_all("Pod")?;
                 gathered.add_saved_pods(&pods)?;
             }
@@ -105,7 +106,7 @@ impl Args {
     /// The pods' status stands in for each node whose exporter doesn't answer.
     async fn ask_cluster(
         &self,
-        origin: &Origin<'_>,
+        origin: &Inputs<'_>,
         api: &Api,
         gathered: &mut Gathered<'_>,
     ) -> Result<()> {
@@ -141,7 +142,7 @@ impl Args {
 }
 
 async fn ask_exporters(
-    origin: &Origin<'_>,
+    origin: &Inputs<'_>,
     nodes: Option<BTreeSet<String>>,
     gathered: &mut Gathered<'_>,
 ) -> Result<()> {

@@ -19,7 +19,7 @@ use crate::sources::kubelet::{self, ContainerStats, Summary};
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
 
 /// Which pods are wanted, and how long a kubelet may take.
-pub struct Wanted<'a> {
+pub struct WantedPods<'a> {
     pub namespace: Option<&'a str>,
     pub node: Option<&'a str>,
     pub selector: Option<&'a Selector>,
@@ -56,7 +56,7 @@ type PodsByNode = BTreeMap<String, Vec<Pod>>;
 
 pub async fn each_report(
     api: &Api,
-    wanted: &Wanted<'_>,
+    wanted: &WantedPods<'_>,
     mut on_report: impl FnMut(NodeReport),
 ) -> Result<Fallback, FallbackError> {
     let pods = pods_by_node(api, wanted)
@@ -78,7 +78,7 @@ pub async fn each_report(
     Ok(Fallback::MetricsApi { kubelets })
 }
 
-fn query(resource: Resource, wanted: &Wanted<'_>) -> Query {
+fn query(resource: Resource, wanted: &WantedPods<'_>) -> Query {
     let query = Query::all(resource).within(wanted.namespace);
     match wanted.selector {
         Some(selector) => query.with_labels(selector),
@@ -86,7 +86,7 @@ fn query(resource: Resource, wanted: &Wanted<'_>) -> Query {
     }
 }
 
-async fn pods_by_node(api: &Api, wanted: &Wanted<'_>) -> Result<PodsByNode, ApiError> {
+async fn pods_by_node(api: &Api, wanted: &WantedPods<'_>) -> Result<PodsByNode, ApiError> {
     let mut query = query(Resource::pods(), wanted);
     if let Some(node) = wanted.node {
         query = query.with_fields(format!("spec.nodeName={node}"));
@@ -163,7 +163,7 @@ fn named_figures(stats: ContainerStats) -> Option<(String, Figures)> {
     Some((stats.name, figures))
 }
 
-async fn from_metrics_api(api: &Api, wanted: &Wanted<'_>) -> Result<Samples, ApiError> {
+async fn from_metrics_api(api: &Api, wanted: &WantedPods<'_>) -> Result<Samples, ApiError> {
     let mut samples = Samples::new();
     let add = |metrics: PodMetrics| {
         let key = (metrics.metadata.namespace, metrics.metadata.name);

@@ -15,9 +15,10 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use jiff::Timestamp;
 
+use crate::inputs::choice::{Need, PastFlags, SourceFlags};
 use crate::inputs::flags::output::{Output, Watch};
 use crate::inputs::flags::scope::PodFilter;
-use crate::inputs::origin::{Kind, Need, Origin, PastFlags, Sources};
+use crate::inputs::opened::{InputKind, Inputs};
 use crate::memory::node::{NodeReport, RECORDING};
 use crate::memory::pod::PodReport;
 use crate::past::moment::Past;
@@ -25,7 +26,7 @@ use crate::report::gap::{self, Absences};
 use crate::report::print::{causes, complain, left_out};
 use crate::sources::exporters::error::{SearchError, Silence, Silent};
 use crate::sources::kubernetes::api::Api;
-use fallback::{Fallback, FallbackError, Wanted};
+use fallback::{Fallback, FallbackError, WantedPods};
 use json::Top;
 use summary::rows::{Level, SortKey, Summary};
 use terminal::Layout;
@@ -48,13 +49,13 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceFlags,
     #[command(flatten)]
     past: PastFlags,
 }
 
 /// What one round of reading has gathered.
-struct Reading {
+struct Round {
     summary: Summary,
     absences: Absences,
     /// The `source` of each report.
@@ -69,34 +70,34 @@ pub async fn run(args: Args) -> Result<()> {
         .sources
         .choice()
         .with_past(&args.past, &args.pods.scope);
-    let origin = choice.open(Need::Figures).await?;
-    let round = async |origin: &Origin<'_>| {
-        let reading = args.read(origin).await?;
+    let inputs = choice.open(Need::Figures).await?;
+    let once = async |inputs: &Inputs<'_>| {
+        let round = args.read(inputs).await?;
         args.watch.clear(&args.output)?;
-        Ok(args.show(origin, reading)?)
+        Ok(args.show(inputs, round)?)
     };
-    origin.repeat(&args.watch, round).await
+    inputs.repeat(&args.watch, once).await
 }
 
 impl Args {
-    async fn read(&self, origin: &Origin<'_>) -> Result<Reading> {
-        let namespace = self.pods.scope.namespace(origin.api());
-        let mut reading = Reading {
+    async fn read(&self, inputs: &Inputs<'_>) -> Result<Round> {
+        let namespace = self.pods.scope.namespace(inputs.api());
+        let mut round = Round {
             summary: Summary::new(self.by),
             absences: Absences::default(),
             sources: BTreeSet::new(),
             silent: Vec::new(),
             remarks: Vec::new(),
         };
-        let cluster = match &origin.kind {
-            Kind::Cluster(api) => Some(api),
+        let cluster = match &inputs.kind {
+            InputKind::Cluster(api) => Some(api),
             _ => None,
         };
         let nodes = self.pods.nodes(cluster).await;
-        let on_report = |report| self.take_in(report, namespace, &mut reading);
-        let lack = match origin.each_report(nodes, on_report).await {
-            Ok(silent) if silent.is_empty() || !reading.sources.is_empty() => {
-                return Ok(Reading { silent, ..reading });
+        let on_report = |report| self.take_in(report, namespace, &mut round);
+        let lack = match inputs.each_report(nodes, on_report).await {
+            Ok(silent) if silent.is_empty() || !round.sources.is_empty() => {
+                return Ok(Round { silent, ..round });
             }
             Ok(silent) => none_answered(&silent),
             Err(error)
@@ -109,34 +110,34 @@ impl Args {
             Err(error) => return Err(error),
         };
         match cluster {
-            Some(api) => self.fall_back(api, reading, &lack).await,
+            Some(api) => self.fall_back(api, round, &lack).await,
             None => bail!(lack),
         }
     }
 
     /// Reads what Kubernetes itself measures. `lack` says why no exporter was read.
-    async fn fall_back(&self, api: &Api, mut reading: Reading, lack: &str) -> Result<Reading> {
-        let wanted = Wanted {
+    async fn fall_back(&self, api: &Api, mut round: Round, lack: &str) -> Result<Round> {
+        let wanted = WantedPods {
             namespace: self.pods.scope.namespace(Some(api)),
             node: self.pods.node.as_deref(),
             selector: self.pods.selector.as_ref(),
             timeout: self.sources.exporters.timeout,
         };
-        let on_report = |report| self.take_in(report, wanted.namespace, &mut reading);
+        let on_report = |report| self.take_in(report, wanted.namespace, &mut round);
         let taken = match fallback::each_report(api, &wanted, on_report).await {
             Ok(taken) => taken,
             Err(FallbackError::Pods(error)) => return Err(error.into()),
             Err(error) => bail!("{lack}; and {error}"),
         };
-        reading.remarks.extend(words::fallback(&taken, lack));
+        round.remarks.extend(words::fallback(&taken, lack));
         if let Fallback::Kubelets { silent } = taken {
-            reading.silent = silent;
+            round.silent = silent;
         }
-        Ok(reading)
+        Ok(round)
     }
 
-    fn take_in(&self, report: NodeReport, namespace: Option<&str>, reading: &mut Reading) {
-        reading.sources.insert(report.source);
+    fn take_in(&self, report: NodeReport, namespace: Option<&str>, round: &mut Round) {
+        round.sources.insert(report.source);
         if self
             .pods
             .node
@@ -147,9 +148,9 @@ impl Args {
         }
         let node: Arc<str> = report.node.into();
         for pod in report.pods.iter().filter(|pod| self.wants(pod, namespace)) {
-            reading.summary.add(&node, pod);
+            round.summary.add(&node, pod);
             for container in &pod.containers {
-                reading.absences.add(pod, container);
+                round.absences.add(pod, container);
             }
         }
     }
@@ -160,25 +161,25 @@ impl Args {
             && selector.is_none_or(|selector| selector.matches(&pod.labels))
     }
 
-    fn show(&self, origin: &Origin<'_>, reading: Reading) -> io::Result<()> {
-        let rows = reading.summary.into_rows(self.sort_by);
-        let is_recording = reading.sources.contains(RECORDING);
-        let is_live = !is_recording && !reading.sources.contains("files");
+    fn show(&self, inputs: &Inputs<'_>, round: Round) -> io::Result<()> {
+        let rows = round.summary.into_rows(self.sort_by);
+        let is_recording = round.sources.contains(RECORDING);
+        let is_live = !is_recording && !round.sources.contains("files");
         let layout = Layout {
             level: self.by,
             sort_key: self.sort_by,
             is_wide: self.output.is_wide(),
-            now: is_live.then(|| origin.past().map_or_else(Timestamp::now, Past::moment)),
+            now: is_live.then(|| inputs.past().map_or_else(Timestamp::now, Past::moment)),
         };
         let data = || Top {
             rows: &rows,
-            silent_nodes: &reading.silent,
+            silent_nodes: &round.silent,
         };
         self.output
             .print(data, |screen| terminal::draw(screen, &rows, &layout))?;
 
         if rows.is_empty() && !self.output.is_data() {
-            complain("note", &self.nothing_found(origin));
+            complain("note", &self.nothing_found(inputs));
         }
         // Not for a pipe, whose reader has seen it before.
         if !rows.is_empty() && !self.output.is_data() && io::stdout().is_terminal() {
@@ -187,19 +188,19 @@ impl Args {
         if is_recording {
             complain("note", gap::RECORDING_NOTE);
         }
-        for remark in &reading.remarks {
+        for remark in &round.remarks {
             complain("note", remark);
         }
-        for sentence in reading.absences.sentences() {
+        for sentence in round.absences.sentences() {
             complain("warning", &sentence);
         }
-        left_out(&reading.silent);
+        left_out(&round.silent);
         Ok(())
     }
 
-    fn nothing_found(&self, origin: &Origin<'_>) -> String {
+    fn nothing_found(&self, inputs: &Inputs<'_>) -> String {
         let mut text = "no containers found".to_owned();
-        if let Some(namespace) = self.pods.scope.namespace(origin.api()) {
+        if let Some(namespace) = self.pods.scope.namespace(inputs.api()) {
             text += &format!(" in namespace {namespace}");
         }
         if let Some(node) = &self.pods.node {

@@ -23,7 +23,7 @@ use crate::sources::cgroup::locate::{self, Locations};
 use crate::sources::cgroup::read::Cgroup;
 use crate::sources::cgroup::tree::Tree;
 
-pub struct Surveyor {
+pub struct NodeReader {
     /// The node's name, source and cgroup version, and no figures.
     pub blank: NodeReport,
     pub objects: Objects,
@@ -42,7 +42,7 @@ pub struct Survey {
     pub errors: Vec<ReadError>,
 }
 
-impl Surveyor {
+impl NodeReader {
     pub fn new(
         node: String,
         source: &str,

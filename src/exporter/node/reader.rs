@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::error::SurveyTimeout;
-use super::local::Surveyor;
+use super::local::NodeReader;
 use super::shared::Shared;
 use crate::memory::node::NodeReport;
 use crate::memory::oom::recorder::Detail;
@@ -31,7 +31,7 @@ pub struct Reader {
 
 struct State {
     /// Each thread gets a copy.
-    surveyor: Surveyor,
+    node_reader: NodeReader,
     thread: Thread,
     /// How many threads there have been before this one.
     generation: u64,
@@ -65,11 +65,11 @@ pub struct ErrorCounts {
 }
 
 impl Reader {
-    pub fn start(surveyor: Surveyor) -> io::Result<Self> {
+    pub fn start(node_reader: NodeReader) -> io::Result<Self> {
         let errors = Shared::default();
         let state = State {
-            thread: Thread::spawn(&surveyor, &errors)?,
-            surveyor,
+            thread: Thread::spawn(&node_reader, &errors)?,
+            node_reader,
             generation: 0,
         };
         Ok(Self {
@@ -95,7 +95,7 @@ impl Reader {
 
     /// What is left to serve after a timeout: the exporter's health, and what the recorder has counted.
     pub fn without_figures(&self, timeout: &SurveyTimeout) -> Snapshot {
-        let report = self.state.lock().surveyor.without_figures();
+        let report = self.state.lock().node_reader.without_figures();
         Snapshot {
             report,
             time: Timestamp::now(),
@@ -128,7 +128,7 @@ impl Reader {
     fn generation_after_a_check(&self) -> u64 {
         let mut state = self.state.lock();
         if state.thread.watchdog.abandon_if_stuck().is_some() {
-            match Thread::spawn(&state.surveyor, &self.errors) {
+            match Thread::spawn(&state.node_reader, &self.errors) {
                 Ok(thread) => (state.thread, state.generation) = (thread, state.generation + 1),
                 Err(error) => tracing::error!(%error, "cannot start a thread to read cgroups"),
             }
@@ -138,13 +138,13 @@ impl Reader {
 }
 
 impl Thread {
-    fn spawn(surveyor: &Surveyor, errors: &Shared<ErrorCounts>) -> io::Result<Self> {
-        let (surveyor, errors) = (surveyor.for_another_thread(), errors.clone());
-        let watchdog = surveyor.tree.watchdog();
+    fn spawn(node_reader: &NodeReader, errors: &Shared<ErrorCounts>) -> io::Result<Self> {
+        let (node_reader, errors) = (node_reader.for_another_thread(), errors.clone());
+        let watchdog = node_reader.tree.watchdog();
         let (requests, waiting) = mpsc::sync_channel(MAX_WAITING);
         thread::Builder::new()
             .name("cgroups".to_owned())
-            .spawn(move || answer(surveyor, &waiting, &errors))?;
+            .spawn(move || answer(node_reader, &waiting, &errors))?;
         Ok(Self { requests, watchdog })
     }
 }
@@ -163,13 +163,17 @@ impl ErrorCounts {
 }
 
 /// Ends when the reader lets go of the other end of `waiting`.
-fn answer(mut surveyor: Surveyor, waiting: &mpsc::Receiver<Request>, counts: &Shared<ErrorCounts>) {
+fn answer(
+    mut node_reader: NodeReader,
+    waiting: &mpsc::Receiver<Request>,
+    counts: &Shared<ErrorCounts>,
+) {
     let mut logged = None;
     while let Ok(first) = waiting.recv() {
         let requests: Vec<Request> = [first].into_iter().chain(waiting.try_iter()).collect();
         let detail = requests.iter().map(|request| request.detail).max();
         let started = Instant::now();
-        let survey = surveyor.survey_in(detail.unwrap_or(Detail::Scrape));
+        let survey = node_reader.survey_in(detail.unwrap_or(Detail::Scrape));
         let errors = counts.lock().add(&survey.errors);
         // Once for each change, not once for each scrape.
         if let Some(error) = survey.errors.first()

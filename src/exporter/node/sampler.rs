@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::local::Surveyor;
+use super::local::NodeReader;
 use super::objects::Objects;
 use super::probe::{Instruments, PodProbe};
 use super::shared::Shared;
@@ -57,13 +57,13 @@ struct Sampler {
 }
 
 /// Gives the surveyor a flight recorder, and starts to feed it.
-pub fn start(surveyor: &mut Surveyor, settings: Settings) -> io::Result<()> {
-    let node = surveyor.blank.node.clone();
+pub fn start(node_reader: &mut NodeReader, settings: Settings) -> io::Result<()> {
+    let node = node_reader.blank.node.clone();
     let recorder = Shared::new(Recorder::new(node, Timestamp::now(), settings.window));
-    surveyor.recorder = Some(recorder.clone());
+    node_reader.recorder = Some(recorder.clone());
     let plan = Plan {
-        tree: surveyor.tree.for_another_thread(),
-        objects: surveyor.objects.clone(),
+        tree: node_reader.tree.for_another_thread(),
+        objects: node_reader.objects.clone(),
         recorder,
         interval: settings.interval,
     };

@@ -13,7 +13,7 @@ pub struct Observation<'a> {
     pub status_replicas: i32,
     pub selection: Selection,
     /// One for each of the HPA's metrics.
-    pub readings: &'a [Reading],
+    pub readings: &'a [MetricReading],
 }
 
 /// What the selector in the target's scale is like.
@@ -25,7 +25,7 @@ pub enum Selection {
     Ambiguous,
 }
 
-pub type Reading = Result<MetricValues, NoValue>;
+pub type MetricReading = Result<MetricValues, NoValue>;
 
 #[derive(Clone, Debug)]
 pub enum MetricValues {

@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::flags::{Flags, Version};
 use super::observation::{
-    ContainerValue, Group, MetricFailure, MetricValues, NoValue, PodValue, Reading, Unobserved,
+    ContainerValue, Group, MetricFailure, MetricReading, MetricValues, NoValue, PodValue,
+    Unobserved,
 };
 use crate::memory::requests::{self, HpaRules};
 use crate::model::hpa::Source;
@@ -90,7 +91,7 @@ pub fn resource_values(
     metrics: &[&PodMetrics],
     now: Option<Timestamp>,
     flags: &Flags,
-) -> Reading {
+) -> MetricReading {
     let Some(resource) = source.resource() else {
         return Err(MetricFailure::UnknownResource(source.name().to_owned()).into());
     };
@@ -141,7 +142,7 @@ pub fn adapter_values(
     pods: &[Arc<Pod>],
     values: &[MetricValue],
     flags: &Flags,
-) -> Reading {
+) -> MetricReading {
     if source.is_per_pod() {
         let mut samples = BTreeMap::new();
         for each in values {
@@ -176,7 +177,7 @@ fn pod_values(
     mut samples: BTreeMap<&str, (Sample, Option<&PodMetrics>)>,
     now: Option<Timestamp>,
     flags: &Flags,
-) -> Reading {
+) -> MetricReading {
     if pods.is_empty() {
         return Err(MetricFailure::NoPods.into());
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::flags::Flags;
-use super::observation::{Observation, Reading, Selection};
+use super::observation::{MetricReading, Observation, Selection};
 use super::pods::resource_values;
 use super::state::State;
 use super::sync::sync;
@@ -159,7 +159,7 @@ fn replay(spec: &Hpa, recorded: &Recorded<'_>, state: &mut State) -> i64 {
     let metrics: Vec<PodMetrics> = recorded.pods.iter().filter_map(pod_metrics).collect();
     let metrics: Vec<&PodMetrics> = metrics.iter().collect();
     let sources = spec.metrics.iter().map(|metric| &metric.source);
-    let readings: Vec<Reading> = sources
+    let readings: Vec<MetricReading> = sources
         .map(|source| resource_values(source, &pods, &metrics, Some(now), &flags))
         .collect();
     let replicas = i32::try_from(recorded.replicas).unwrap();

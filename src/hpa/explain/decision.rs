@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{
-    MetricValues, NoValue, Observation, PodValue, Reading, Unobserved,
+    MetricReading, MetricValues, NoValue, Observation, PodValue, Unobserved,
 };
 use crate::hpa::controller::outcome::{Hold, Outcome};
 use crate::hpa::controller::replica_calculator::Proposal;
@@ -165,7 +165,7 @@ fn is_unobserved(proposal: &Result<Proposal, NoValue>) -> bool {
     matches!(proposal, Err(NoValue::Unobserved(_)))
 }
 
-fn at_times_target(metric: &Metric, pods: i32, times: i128) -> Reading {
+fn at_times_target(metric: &Metric, pods: i32, times: i128) -> MetricReading {
     Ok(match metric.target.ok_or(Unobserved::NoUsageInInput)? {
         Target::Utilization(percent) => MetricValues::Percentage {
             pods,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::hpa::controller::flags::Version;
 use crate::hpa::controller::observation::{
-    MetricValues, NoValue, Observation, Reading, Selection, SourceError, Unobserved,
+    MetricReading, MetricValues, NoValue, Observation, Selection, SourceError, Unobserved,
 };
 use crate::hpa::controller::pods::{calculate_request, counted_containers};
 use crate::hpa::spread::Spread;
@@ -27,7 +27,7 @@ pub struct Situation {
     pub template: Option<Arc<Pod>>,
     pub rivals: Rivals,
     /// One for each of the HPA's metrics.
-    pub readings: Vec<Reading>,
+    pub readings: Vec<MetricReading>,
     pub neighbours: Neighbours,
     pub assumptions: Vec<Assumption>,
     /// None if the input tells no time.

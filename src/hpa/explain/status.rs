@@ -3,7 +3,7 @@
 use super::situation::{Assumption, NoTarget, Situation};
 use crate::hpa::controller::flags::Version;
 use crate::hpa::controller::observation::{
-    MetricFailure, MetricValues, NoValue, PodValue, Reading, SourceError, Unobserved,
+    MetricFailure, MetricReading, MetricValues, NoValue, PodValue, SourceError, Unobserved,
 };
 use crate::model::hpa::{Hpa, Metric, Target};
 use crate::model::scale::Scale;
@@ -30,7 +30,7 @@ pub fn scale_from_status(hpa: &Hpa, error: SourceError) -> Result<Scale, NoTarge
 
 impl Situation {
     /// Adds the reading of the HPA's next metric. If memgap couldn't observe it, the status stands in.
-    pub fn add_reading(&mut self, metric: &Metric, reading: Reading, version: Version) {
+    pub fn add_reading(&mut self, metric: &Metric, reading: MetricReading, version: Version) {
         let reading = match reading {
             Err(NoValue::Unobserved(because)) => self.fall_back_on_status(metric, because, version),
             observed => observed,
@@ -43,7 +43,7 @@ impl Situation {
         metric: &Metric,
         because: Unobserved,
         version: Version,
-    ) -> Reading {
+    ) -> MetricReading {
         let declared = self.declared_request(&metric.source, version);
         if let Some(values) = self.values_in_status(metric) {
             let metric = self.readings.len();

@@ -7,7 +7,9 @@ use super::situation::Situation;
 use super::status::with_declared_request;
 use crate::hpa::changes::{ChangeError, Changes, check_unit, find_metric};
 use crate::hpa::controller::flags::Version;
-use crate::hpa::controller::observation::{MetricValues, NoValue, PodValue, Reading, Unobserved};
+use crate::hpa::controller::observation::{
+    MetricReading, MetricValues, NoValue, PodValue, Unobserved,
+};
 use crate::hpa::spread::Spread;
 use crate::model::hpa::{Current, Hpa, Metric};
 use crate::model::quantity::Quantity;
@@ -126,7 +128,7 @@ impl WhatIf {
         index: usize,
         has_usage: bool,
         version: Version,
-    ) -> Reading {
+    ) -> MetricReading {
         let request = self.changes.request.map(Quantity::milli_value);
         // Any two of the percentage, the usage and the request give the third.
         if let Some(utilization) = self.status

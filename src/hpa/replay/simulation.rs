@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{
-    MetricFailure, MetricValues, NoValue, Observation, PodValue, Reading, Selection, Unobserved,
+    MetricFailure, MetricReading, MetricValues, NoValue, Observation, PodValue, Selection,
+    Unobserved,
 };
 use crate::hpa::controller::outcome::Outcome;
 use crate::hpa::controller::pods::{PodState, Sample, group_pod};
@@ -59,7 +60,7 @@ struct Simulation<'a> {
     outside: &'a [Step],
     /// From this age on, all pods look alike to the controller.
     settled_seconds: i64,
-    readings: Vec<Reading>,
+    readings: Vec<MetricReading>,
     steps: Vec<Step>,
 }
 

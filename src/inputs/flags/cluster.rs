@@ -9,7 +9,9 @@ use clap::Args;
 use super::durations::duration;
 use super::prometheus::PrometheusFlags;
 use crate::sources::kubernetes::api::{Api, Cause, DEFAULT_TIMEOUT};
-use crate::sources::kubernetes::kubeconfig::{ConfigError, Overrides, Problem, runs_in_a_pod};
+use crate::sources::kubernetes::kubeconfig::{
+    ConfigError, KubeconfigProblem, Overrides, runs_in_a_pod,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -42,7 +44,7 @@ impl Cluster {
         let overrides = self.overrides();
         let api = overrides.config().await.and_then(|config| {
             Api::with_request_timeout(config, self.request_timeout)
-                .map_err(|error| Problem::Client(error.into()))
+                .map_err(|error| KubeconfigProblem::Client(error.into()))
         });
         let files = overrides.files();
         Ok(api.map_err(|problem| ConfigError { files, problem })?)

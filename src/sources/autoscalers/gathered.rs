@@ -29,13 +29,13 @@ impl Broken {
 pub type Gathered = Result<Situation, Broken>;
 
 #[derive(Clone, Debug, Default)]
-pub struct Wanted {
+pub struct WantedHpas {
     /// None for all.
     pub name: Option<ObjectName>,
     pub selector: Option<Selector>,
 }
 
-impl Wanted {
+impl WantedHpas {
     pub fn accepts(&self, hpa: &Hpa) -> bool {
         self.name.as_ref().is_none_or(|name| name.is_hpa(hpa)) && self.accepts_labels(&hpa.labels)
     }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
-use super::gathered::{Broken, Gathered, Wanted};
+use super::gathered::{Broken, Gathered, WantedHpas};
 use super::readings::{AT_ONCE, Reader, Target};
 use super::selection::Pods;
 use super::surroundings::Surroundings;
@@ -24,7 +24,7 @@ const MOST_RIVALS_ASKED_ABOUT: usize = 8;
 pub struct Live<'a> {
     pub api: &'a Api,
     pub reader: Reader<'a>,
-    pub wanted: &'a Wanted,
+    pub wanted: &'a WantedHpas,
     /// Whether to fetch each HPA's recent events.
     pub with_events: bool,
 }

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 
 use super::usage::Usage;
 use crate::hpa::controller::flags::Flags;
-use crate::hpa::controller::observation::{MetricFailure, NoValue, Reading, Unobserved};
+use crate::hpa::controller::observation::{MetricFailure, MetricReading, NoValue, Unobserved};
 use crate::hpa::controller::pods::{adapter_values, resource_values};
 use crate::hpa::explain::situation::{Assumption, NoTarget, Situation};
 use crate::hpa::explain::status::scale_from_status;
@@ -126,7 +126,7 @@ impl Reader<'_> {
         situation: &Situation,
         source: &Source,
         usage: &Result<Usage<'_>, NoValue>,
-    ) -> Reading {
+    ) -> MetricReading {
         self.check_worth_asking(situation, source)?;
         let namespace = &situation.hpa.namespace;
         let values = match source {

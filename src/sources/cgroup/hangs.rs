@@ -23,7 +23,7 @@ struct State {
 }
 
 /// Lives for as long as the read does.
-pub struct Reading<'a>(&'a Activity);
+pub struct ReadInProgress<'a>(&'a Activity);
 
 /// The threads that were given up on, each with the serial number of the read that it is stuck in.
 #[derive(Clone, Default)]
@@ -37,12 +37,12 @@ pub struct Watchdog {
 }
 
 impl Activity {
-    pub fn begin(&self, path: &Path) -> Reading<'_> {
+    pub fn begin(&self, path: &Path) -> ReadInProgress<'_> {
         let mut state = self.state();
         state.serial += 1;
         state.is_reading = true;
         path.clone_into(&mut state.path);
-        Reading(self)
+        ReadInProgress(self)
     }
 
     /// Whether another thread has taken this one's place.
@@ -60,7 +60,7 @@ impl Activity {
     }
 }
 
-impl Drop for Reading<'_> {
+impl Drop for ReadInProgress<'_> {
     fn drop(&mut self) {
         self.0.state().is_reading = false;
     }

@@ -8,7 +8,7 @@ use include_dir::Dir;
 
 use super::directory::{self, KeptFiles};
 use super::error::{ReadError, TreeError, TreeFault};
-use super::hangs::{Activity, Hangs, Reading, Watchdog};
+use super::hangs::{Activity, Hangs, ReadInProgress, Watchdog};
 use super::kernel;
 use crate::model::cgroup::Version;
 
@@ -39,7 +39,7 @@ pub(super) enum Backing {
 pub enum Directory<'a> {
     Disk {
         files: directory::Directory<'a>,
-        _reading: Reading<'a>,
+        _reading: ReadInProgress<'a>,
     },
     BuiltIn(&'static Dir<'static>),
 }
@@ -138,7 +138,7 @@ impl Tree {
     }
 
     /// `path` is the cgroup's, from the root of the file system.
-    pub(super) fn begin_reading(&self, path: &Path) -> Result<Reading<'_>, ReadError> {
+    pub(super) fn begin_reading(&self, path: &Path) -> Result<ReadInProgress<'_>, ReadError> {
         if self.hangs.contains(path) {
             return Err(ReadError::Hung {
                 path: path.to_owned(),

@@ -13,12 +13,12 @@ pub const MAX_ALIAS_EXPANSION: usize = 250_000;
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct FileError {
     pub file: Arc<str>,
-    pub problem: Box<Problem>,
+    pub problem: Box<FileProblem>,
 }
 
 /// Lines count from 1.
 #[derive(Clone, Debug)]
-pub enum Problem {
+pub enum FileProblem {
     Unreadable(Arc<io::Error>),
     TooLarge,
     /// A directory with no `.yaml`, `.yml` or `.json` file.
@@ -95,7 +95,7 @@ impl Described {
     }
 }
 
-impl Problem {
+impl FileProblem {
     pub(super) fn in_file(self, file: impl Into<Arc<str>>) -> FileError {
         FileError {
             file: file.into(),
@@ -104,7 +104,7 @@ impl Problem {
     }
 }
 
-impl From<io::Error> for Problem {
+impl From<io::Error> for FileProblem {
     fn from(error: io::Error) -> Self {
         Self::Unreadable(Arc::new(error))
     }
@@ -116,56 +116,56 @@ impl fmt::Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let file = &self.file;
         match &*self.problem {
-            Problem::Unreadable(cause) => write!(f, "cannot read {file}: {cause}"),
-            Problem::TooLarge => write!(
+            FileProblem::Unreadable(cause) => write!(f, "cannot read {file}: {cause}"),
+            FileProblem::TooLarge => write!(
                 f,
                 "{file} is larger than the limit of {} GiB: save fewer objects",
                 MAX_FILE_BYTES >> 30
             ),
-            Problem::NoManifests => write!(
+            FileProblem::NoManifests => write!(
                 f,
                 "the directory {file} has no .yaml, .yml or .json file. Its subdirectories are not read: give each its own -f"
             ),
-            Problem::HelmChart => write!(
+            FileProblem::HelmChart => write!(
                 f,
                 "{file} is a Helm chart: render it first, as in `helm template {file} | memgap ... -f -`"
             ),
-            Problem::Kustomization => write!(
+            FileProblem::Kustomization => write!(
                 f,
                 "{file} has a kustomization: build it first, as in `kubectl kustomize {file} | memgap ... -f -`"
             ),
-            Problem::TakenForName => write!(
+            FileProblem::TakenForName => write!(
                 f,
                 "the file {file} was taken for NAME, because -f takes one path: give the directory, or -f before each file"
             ),
-            Problem::Syntax { cause } => write!(
+            FileProblem::Syntax { cause } => write!(
                 f,
                 "{file}: {cause}. Give Kubernetes objects as JSON or YAML, as `kubectl get -o yaml` writes them"
             ),
-            Problem::TooComplex => write!(
+            FileProblem::TooComplex => write!(
                 f,
                 "{file} is nested more than {MAX_YAML_DEPTH} deep, or its aliases expand to more than \
                  {MAX_ALIAS_EXPANSION} items. Save it again with `kubectl get -o json`"
             ),
-            Problem::NoBreakSpace { line } => write!(
+            FileProblem::NoBreakSpace { line } => write!(
                 f,
                 "{file}: line {line} has a no-break space, as text from a web page may: use plain ones"
             ),
-            Problem::HelmTemplate { line } => write!(f, "{file}: line {line} is {UNRENDERED}"),
-            Problem::TemplatedName { name } => {
+            FileProblem::HelmTemplate { line } => write!(f, "{file}: line {line} is {UNRENDERED}"),
+            FileProblem::TemplatedName { name } => {
                 write!(f, "{file}: the name {name:?} is {UNRENDERED}")
             }
-            Problem::OpenShiftTemplate => write!(
+            FileProblem::OpenShiftTemplate => write!(
                 f,
                 "{file} is an OpenShift Template: process it first, as in \
                  `oc process --local -f TEMPLATE -o yaml | memgap ... -f -`"
             ),
-            Problem::Pasted(pasted) => write!(f, "{file} {pasted}"),
-            Problem::NoKind { name } => write!(
+            FileProblem::Pasted(pasted) => write!(f, "{file} {pasted}"),
+            FileProblem::NoKind { name } => write!(
                 f,
                 "{file}: the object {name:?} has no kind: add one, as in `kind: Pod`"
             ),
-            Problem::BadObject {
+            FileProblem::BadObject {
                 kind,
                 name,
                 field,

@@ -1,15 +1,15 @@
 //! Recognises text that is given in place of objects, so that the message can say what to give.
 
-use super::error::{Described, Pasted, Problem};
+use super::error::{Described, FileProblem, Pasted};
 
-pub fn recognise(text: &str) -> Option<Problem> {
+pub fn recognise(text: &str) -> Option<FileProblem> {
     if let Some(pasted) = kubectl_text(text) {
-        return Some(Problem::Pasted(pasted));
+        return Some(FileProblem::Pasted(pasted));
     }
     if let Some(line) = first_line(text, is_prompt) {
-        return Some(Problem::Pasted(Pasted::Prompt { line }));
+        return Some(FileProblem::Pasted(Pasted::Prompt { line }));
     }
-    first_line(text, is_helm_action).map(|line| Problem::HelmTemplate { line })
+    first_line(text, is_helm_action).map(|line| FileProblem::HelmTemplate { line })
 }
 
 fn kubectl_text(text: &str) -> Option<Pasted> {

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::document::Document;
 use self::document::Flattened;
-use self::error::{FileError, Problem};
+use self::error::{FileError, FileProblem};
 use crate::model::secrets::shown_path;
 
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl Documents {
 /// For the argument that follows a file's path. After `-f *.yaml`, it is the second file.
 pub fn refuse_as_name(argument: &Path) -> Result<(), FileError> {
     if disk::is_manifest(argument) {
-        return Err(Problem::TakenForName.in_file(name_of(argument)));
+        return Err(FileProblem::TakenForName.in_file(name_of(argument)));
     }
     Ok(())
 }
@@ -95,7 +95,7 @@ pub fn name_of(path: &Path) -> String {
     shown_path(path)
 }
 
-fn objects_in(text: &str) -> Result<Vec<Document>, Problem> {
+fn objects_in(text: &str) -> Result<Vec<Document>, FileProblem> {
     let documents = match json_or_yaml(text) {
         Ok(parts) => parts
             .into_iter()
@@ -105,7 +105,7 @@ fn objects_in(text: &str) -> Result<Vec<Document>, Problem> {
     };
     // What `kubectl describe` prints is often valid YAML.
     if documents.iter().any(|document| document.kind.is_empty())
-        && let Some(pasted @ Problem::Pasted(_)) = mistakes::recognise(text)
+        && let Some(pasted @ FileProblem::Pasted(_)) = mistakes::recognise(text)
     {
         return Err(pasted);
     }
@@ -113,25 +113,25 @@ fn objects_in(text: &str) -> Result<Vec<Document>, Problem> {
 }
 
 /// In kubectl's order: a stream of JSON values, or else YAML.
-fn json_or_yaml(text: &str) -> Result<Vec<Flattened>, Problem> {
+fn json_or_yaml(text: &str) -> Result<Vec<Flattened>, FileProblem> {
     let values = serde_json::Deserializer::from_str(text).into_iter();
     values
         .collect::<Result<_, _>>()
         .or_else(|_| yaml::parse(text))
 }
 
-fn check(document: &Document) -> Result<(), Problem> {
+fn check(document: &Document) -> Result<(), FileProblem> {
     let name = &document.name;
     if document.kind.is_empty() && !name.is_empty() {
-        return Err(Problem::NoKind { name: name.clone() });
+        return Err(FileProblem::NoKind { name: name.clone() });
     }
     if name.contains("{{") {
-        return Err(Problem::TemplatedName { name: name.clone() });
+        return Err(FileProblem::TemplatedName { name: name.clone() });
     }
     // Before OpenShift 4, it was in the core group.
     let openshift_versions = ["template.openshift.io/v1", "v1"];
     if document.kind == "Template" && openshift_versions.contains(&&*document.api_version) {
-        return Err(Problem::OpenShiftTemplate);
+        return Err(FileProblem::OpenShiftTemplate);
     }
     Ok(())
 }

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use super::document::Flattened;
-use super::error::{MAX_ALIAS_EXPANSION, MAX_YAML_DEPTH, Problem};
+use super::error::{FileProblem, MAX_ALIAS_EXPANSION, MAX_YAML_DEPTH};
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-pub fn parse(text: &str) -> Result<Vec<Flattened>, Problem> {
+pub fn parse(text: &str) -> Result<Vec<Flattened>, FileProblem> {
     if let Some(line) = no_break_space_in_structure(text) {
-        return Err(Problem::NoBreakSpace { line });
+        return Err(FileProblem::NoBreakSpace { line });
     }
     // What grows only with the file's size is bounded by that size.
     let options = serde_saphyr::options! {
@@ -36,13 +36,13 @@ pub fn parse(text: &str) -> Result<Vec<Flattened>, Problem> {
     serde_saphyr::from_multiple_with_options(&keep_hashes_as_text(&text), options).map_err(problem)
 }
 
-fn problem(error: serde_saphyr::Error) -> Problem {
+fn problem(error: serde_saphyr::Error) -> FileProblem {
     let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     // The parser has a dozen errors for these, and wraps some in others.
     if cause.contains("too large or too complex") || cause.contains("limit exceeded") {
-        return Problem::TooComplex;
+        return FileProblem::TooComplex;
     }
-    Problem::Syntax { cause }
+    FileProblem::Syntax { cause }
 }
 
 /// To kubectl, a commit hash such as `41e9025` is text, because no float is that large, so it writes it unquoted.

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::decode::{self, Undecodable};
 pub use super::error::{ApiError, Cause};
-use super::error::{Request, Subject};
+use super::error::{Request, Requested};
 pub use super::kubeconfig::runs_in_a_pod;
 pub use super::query::Query;
 use super::reply::Reply;
@@ -71,13 +71,13 @@ impl Api {
         verb: &str,
         resource: &Resource,
     ) -> Result<T, ApiError> {
-        let request = self.request(verb, Subject::Resource(resource.clone()));
+        let request = self.request(verb, Requested::Resource(resource.clone()));
         self.get_object(&request, path).await
     }
 
     /// For a path that names no resource.
     pub(super) async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
-        let request = self.request("get", Subject::Path(path.to_owned()));
+        let request = self.request("get", Requested::Path(path.to_owned()));
         self.get_object(&request, path).await
     }
 
@@ -120,7 +120,7 @@ impl Api {
         seen: Option<&str>,
         mut each: impl FnMut(Result<T, Undecodable>),
     ) -> Result<String, ApiError> {
-        let request = self.request("list", Subject::Resource(query.resource.clone()));
+        let request = self.request("list", Requested::Resource(query.resource.clone()));
         let mut params = query.list_params(seen);
         loop {
             let path = path_of(&request, query.request().list(&params))?;
@@ -139,13 +139,13 @@ impl Api {
 
     /// The timeout covers only the opening.
     pub(super) async fn watch(&self, query: &Query, version: &str) -> Result<Reply, ApiError> {
-        let request = self.request("watch", Subject::Resource(query.resource.clone()));
+        let request = self.request("watch", Requested::Resource(query.resource.clone()));
         let built = query.request().watch(&query.watch_params(), version);
         let path = path_of(&request, built)?;
         self.in_time(&request, self.send(&request, &path)).await
     }
 
-    pub(super) fn request(&self, verb: &str, subject: Subject) -> Arc<Request> {
+    pub(super) fn request(&self, verb: &str, subject: Requested) -> Arc<Request> {
         Arc::new(Request {
             verb: verb.to_owned(),
             subject,

@@ -11,13 +11,13 @@ use crate::model::words::names;
 
 #[derive(Debug, thiserror::Error)]
 pub struct ConfigError {
-    pub files: Files,
-    pub problem: Problem,
+    pub files: KubeconfigFiles,
+    pub problem: KubeconfigProblem,
 }
 
 /// Where the kubeconfig was looked for.
 #[derive(Clone, Debug)]
-pub enum Files {
+pub enum KubeconfigFiles {
     Named(PathBuf),
     /// `$KUBECONFIG`.
     Listed(Vec<PathBuf>),
@@ -26,7 +26,7 @@ pub enum Files {
 }
 
 #[derive(Debug)]
-pub enum Problem {
+pub enum KubeconfigProblem {
     /// None of the files exists.
     Missing,
     Unusable(Box<KubeconfigError>),
@@ -51,7 +51,7 @@ pub enum Entry {
     User,
 }
 
-impl From<KubeconfigError> for Problem {
+impl From<KubeconfigError> for KubeconfigProblem {
     fn from(error: KubeconfigError) -> Self {
         Self::Unusable(Box::new(error))
     }
@@ -61,35 +61,35 @@ impl fmt::Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let files = &self.files;
         match &self.problem {
-            Problem::Missing => write!(
+            KubeconfigProblem::Missing => write!(
                 f,
                 "there is no kubeconfig at {files}: name one with --kubeconfig or $KUBECONFIG"
             ),
-            Problem::Unusable(cause) => write!(
+            KubeconfigProblem::Unusable(cause) => write!(
                 f,
                 "cannot use the kubeconfig {files} (choose another with --kubeconfig or --context): {}",
                 library_words::of_kubeconfig(cause)
             ),
-            Problem::NoCurrentContext { known } => write!(
+            KubeconfigProblem::NoCurrentContext { known } => write!(
                 f,
                 "the kubeconfig {files} has no current context: choose one with --context. {}",
                 choices(known)
             ),
-            Problem::NoSuchEntry { entry, name, known } => write!(
+            KubeconfigProblem::NoSuchEntry { entry, name, known } => write!(
                 f,
                 "the kubeconfig {files} has no {entry} {name:?}: choose one with --{entry}. {}",
                 choices(known)
             ),
-            Problem::BadServer(server) => write!(
+            KubeconfigProblem::BadServer(server) => write!(
                 f,
                 "the kubeconfig {files} has the server {:?}: write a URL such as https://example.org:6443",
                 without_password(server)
             ),
-            Problem::NoServiceAccount(cause) => write!(
+            KubeconfigProblem::NoServiceAccount(cause) => write!(
                 f,
                 "cannot use the pod's service account: {cause}. Set automountServiceAccountToken to true for this pod"
             ),
-            Problem::Client(cause) => write!(
+            KubeconfigProblem::Client(cause) => write!(
                 f,
                 "cannot use the credentials or the certificates of the kubeconfig {files}: {}",
                 library_words::of_client(cause)
@@ -98,7 +98,7 @@ impl fmt::Display for ConfigError {
     }
 }
 
-impl fmt::Display for Files {
+impl fmt::Display for KubeconfigFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Named(path) => f.write_str(&shown_path(path)),

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::api::Api;
-use super::error::{ApiError, Cause, Subject};
+use super::error::{ApiError, Cause, Requested};
 use super::resource::{Resource, escape};
 use crate::model::hpa::Reference;
 
@@ -51,7 +51,7 @@ impl Discovery {
                 return Ok(Resource::new(group, &version, &found.name));
             }
         }
-        let any_of_group = Subject::Resource(Resource::new(group, "", "*"));
+        let any_of_group = Requested::Resource(Resource::new(group, "", "*"));
         let request = self.api.request("get", any_of_group);
         Err(request.failed(Cause::UnknownKind, kind))
     }

@@ -20,12 +20,12 @@ pub struct ApiError {
 #[derive(Debug)]
 pub struct Request {
     pub verb: String,
-    pub subject: Subject,
+    pub subject: Requested,
     pub server: Arc<str>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Subject {
+pub enum Requested {
     Resource(Resource),
     /// What RBAC calls a non-resource URL: `/version`, or a discovery document.
     Path(String),
@@ -158,7 +158,7 @@ impl fmt::Display for ApiError {
     }
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for Requested {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Resource(resource) => resource.fmt(f),
@@ -167,19 +167,19 @@ impl fmt::Display for Subject {
     }
 }
 
-fn group_of(subject: &Subject) -> &str {
+fn group_of(subject: &Requested) -> &str {
     match subject {
-        Subject::Resource(resource) => &resource.group,
-        Subject::Path(_) => "",
+        Requested::Resource(resource) => &resource.group,
+        Requested::Path(_) => "",
     }
 }
 
 fn rbac_rule(Request { verb, subject, .. }: &Request) -> String {
     match subject {
-        Subject::Resource(resource) => format!(
+        Requested::Resource(resource) => format!(
             "{{apiGroups: [\"{}\"], resources: [\"{}\"], verbs: [\"{verb}\"]}}",
             resource.group, resource.plural
         ),
-        Subject::Path(path) => format!("{{nonResourceURLs: [\"{path}\"], verbs: [\"{verb}\"]}}"),
+        Requested::Path(path) => format!("{{nonResourceURLs: [\"{path}\"], verbs: [\"{verb}\"]}}"),
     }
 }

@@ -8,7 +8,7 @@ use kube::config::{
     AuthInfo, Config, Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedContext,
 };
 
-pub use super::config_error::{ConfigError, Entry, Files, Problem};
+pub use super::config_error::{ConfigError, Entry, KubeconfigFiles, KubeconfigProblem};
 
 /// kubectl's flags of the same names.
 #[derive(Default)]
@@ -26,27 +26,26 @@ pub fn runs_in_a_pod() -> bool {
 }
 
 impl Overrides {
-    pub fn files(&self) -> Files {
+    pub fn files(&self) -> KubeconfigFiles {
         if let Some(path) = &self.kubeconfig {
-            return Files::Named(path.clone());
+            return KubeconfigFiles::Named(path.clone());
         }
         let list = env::var_os("KUBECONFIG").unwrap_or_default();
         let mut paths: Vec<PathBuf> = env::split_paths(&list).collect();
         paths.retain(|path| !path.as_os_str().is_empty());
         if paths.is_empty() {
-            return Files::Default;
+            return KubeconfigFiles::Default;
         }
-        Files::Listed(paths)
+        KubeconfigFiles::Listed(paths)
     }
 
     /// From the kubeconfig, or in a pod that has none, from its service account.
-    pub async fn config(&self) -> Result<Config, Problem> {
+    pub async fn config(&self) -> Result<Config, KubeconfigProblem> {
         let mut config = match self.files().read()? {
             Some(kubeconfig) => self.choose(kubeconfig).await?,
-            None if runs_in_a_pod() && !self.names_an_entry() => {
-                Config::incluster().map_err(|error| Problem::NoServiceAccount(error.into()))?
-            }
-            None => return Err(Problem::Missing),
+            None if runs_in_a_pod() && !self.names_an_entry() => Config::incluster()
+                .map_err(|error| KubeconfigProblem::NoServiceAccount(error.into()))?,
+            None => return Err(KubeconfigProblem::Missing),
         };
         if self.as_user.is_some() {
             config.auth_info.impersonate.clone_from(&self.as_user);
@@ -61,7 +60,7 @@ impl Overrides {
         self.context.is_some() || self.cluster.is_some() || self.user.is_some()
     }
 
-    async fn choose(&self, mut kubeconfig: Kubeconfig) -> Result<Config, Problem> {
+    async fn choose(&self, mut kubeconfig: Kubeconfig) -> Result<Config, KubeconfigProblem> {
         let context = self.context_in(&kubeconfig)?;
         let has_scheme = add_scheme(&mut kubeconfig, &context.cluster)?;
         kubeconfig.current_context = Some(String::new());
@@ -79,7 +78,7 @@ impl Overrides {
     }
 
     /// With the cluster and the user that override its own.
-    fn context_in(&self, kubeconfig: &Kubeconfig) -> Result<Context, Problem> {
+    fn context_in(&self, kubeconfig: &Kubeconfig) -> Result<Context, KubeconfigProblem> {
         let contexts = &kubeconfig.contexts;
         let known: Vec<String> = contexts.iter().map(|each| each.name.clone()).collect();
         let mut context = match self
@@ -92,7 +91,7 @@ impl Overrides {
                 contexts[index].context.clone().unwrap_or_default()
             }
             None if self.cluster.is_some() => Context::default(),
-            None => return Err(Problem::NoCurrentContext { known }),
+            None => return Err(KubeconfigProblem::NoCurrentContext { known }),
         };
         if let Some(cluster) = &self.cluster {
             context.cluster.clone_from(cluster);
@@ -107,7 +106,7 @@ impl Overrides {
     }
 }
 
-impl Files {
+impl KubeconfigFiles {
     /// Whether the user has a kubeconfig, or at least meant to.
     pub fn are_set(&self) -> bool {
         !matches!(self, Self::Default) || self.paths().iter().any(|path| path.exists())
@@ -122,7 +121,7 @@ impl Files {
     }
 
     /// Merged, with the first file to set a thing winning. Only a file that was named by itself must exist.
-    fn read(&self) -> Result<Option<Kubeconfig>, Problem> {
+    fn read(&self) -> Result<Option<Kubeconfig>, KubeconfigProblem> {
         let mut merged: Option<Kubeconfig> = None;
         for path in self.paths() {
             let mut file = match Kubeconfig::read_from(path) {
@@ -157,7 +156,7 @@ fn drop_empty_values(file: &mut Kubeconfig) {
 }
 
 /// kubectl takes `host:port` for plain HTTP. Returns whether the server had a scheme already.
-fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, Problem> {
+fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, KubeconfigProblem> {
     let known = kubeconfig.clusters.iter().map(|each| each.name.clone());
     let index = position(Entry::Cluster, name, known.collect())?;
     let cluster = kubeconfig.clusters[index].cluster.get_or_insert_default();
@@ -166,16 +165,16 @@ fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, Problem> 
         return Ok(true);
     }
     if server.is_empty() || server.trim_end_matches('/').contains('/') {
-        return Err(Problem::BadServer(server.clone()));
+        return Err(KubeconfigProblem::BadServer(server.clone()));
     }
     server.insert_str(0, "http://");
     Ok(false)
 }
 
-fn position(entry: Entry, name: &str, known: Vec<String>) -> Result<usize, Problem> {
+fn position(entry: Entry, name: &str, known: Vec<String>) -> Result<usize, KubeconfigProblem> {
     match known.iter().position(|each| each == name) {
         Some(index) => Ok(index),
-        None => Err(Problem::NoSuchEntry {
+        None => Err(KubeconfigProblem::NoSuchEntry {
             entry,
             name: name.to_owned(),
             known,

@@ -193,7 +193,7 @@ mod tests {
     use serde::Deserialize;
     use serde_json::json;
 
-    use super::super::error::Subject;
+    use super::super::error::Requested;
     use super::*;
 
     #[derive(Debug, Deserialize, PartialEq)]
@@ -208,7 +208,7 @@ mod tests {
     fn read(text: &str) -> Result<(Items, ListMeta), ApiError> {
         let request = Request {
             verb: "list".to_owned(),
-            subject: Subject::Path("/items".to_owned()),
+            subject: Requested::Path("/items".to_owned()),
             server: Arc::default(),
         };
         let reply = Reply::new(Arc::new(request), Body::from(text.as_bytes().to_vec()));

@@ -7,14 +7,14 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
 use webpki::{EndEntityCert, KeyUsage};
 
 use super::error::Fault;
-use super::files::Files;
+use super::files::ConfigFiles;
 use super::wire::TlsSection;
 use crate::model::secrets::is_contents;
 
 /// The server's own chain and key.
 pub fn identity(
     section: &TlsSection,
-    files: &mut Files,
+    files: &mut ConfigFiles,
 ) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Fault> {
     let chain = pem(
         "cert",
@@ -40,7 +40,7 @@ pub fn pem(
     key: &'static str,
     inline: Option<&str>,
     path: Option<&Path>,
-    files: &mut Files,
+    files: &mut ConfigFiles,
 ) -> Result<Option<String>, Fault> {
     match (inline, path) {
         (Some(_), Some(_)) => Err(Fault::GivenTwice { key }),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::error::{BCRYPT_COSTS, Fault};
-use super::files::Files;
+use super::files::ConfigFiles;
 pub use super::tls::Tls;
 use super::wire::{HttpSection, Sections, TlsSection};
 
@@ -25,7 +25,7 @@ pub struct PasswordHash {
 }
 
 impl WebConfig {
-    pub(super) fn of(sections: Sections, files: &mut Files) -> Result<Self, Fault> {
+    pub(super) fn of(sections: Sections, files: &mut ConfigFiles) -> Result<Self, Fault> {
         if sections.rate_limit.is_some() {
             return Err(Fault::RateLimit);
         }

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Fault, MAX_FILE_BYTES};
 
-pub struct Files {
+pub struct ConfigFiles {
     /// Relative paths start here.
     folder: PathBuf,
     /// None for a file that couldn't be read.
     seen: Vec<(PathBuf, Option<Vec<u8>>)>,
 }
 
-impl Files {
+impl ConfigFiles {
     pub fn beside(config: &Path) -> Self {
         Self {
             folder: config.parent().map(Path::to_owned).unwrap_or_default(),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::config::{Tls, WebConfig};
 use super::error::{Fault, WebConfigError};
-use super::files::Files;
+use super::files::ConfigFiles;
 use super::wire;
 
 pub struct FollowedConfig {
     path: PathBuf,
-    files: Files,
+    files: ConfigFiles,
     in_force: Arc<WebConfig>,
     /// Whether the last reload succeeded.
     is_valid: bool,
@@ -20,7 +20,7 @@ impl FollowedConfig {
     pub fn load(path: &Path) -> Result<Self, WebConfigError> {
         let mut followed = Self {
             path: path.to_owned(),
-            files: Files::beside(path),
+            files: ConfigFiles::beside(path),
             in_force: Arc::default(),
             is_valid: false,
         };
@@ -51,7 +51,7 @@ impl FollowedConfig {
     }
 
     fn read(&mut self) -> Result<WebConfig, Fault> {
-        self.files = Files::beside(&self.path);
+        self.files = ConfigFiles::beside(&self.path);
         let sections = wire::parse(&self.files.text(&self.path)?)?;
         let config = WebConfig::of(sections, &mut self.files)?;
         // While a file is saved it is empty or cut short for a moment, which must not let everyone in.

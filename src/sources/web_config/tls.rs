@@ -13,7 +13,7 @@ use rustls::{RootCertStore, ServerConfig, SupportedCipherSuite, SupportedProtoco
 
 use super::certificates::{bad_identity, certificates, has_expired, identity, pem};
 use super::error::Fault;
-use super::files::Files;
+use super::files::ConfigFiles;
 use super::unverified::AnyIssuer;
 use super::wire::{TlsSection, choose};
 
@@ -45,7 +45,7 @@ const CLIENT_AUTH_TYPES: &[(&str, ClientAuth)] = &[
 ];
 
 impl Tls {
-    pub(super) fn of(section: &TlsSection, files: &mut Files) -> Result<Self, Fault> {
+    pub(super) fn of(section: &TlsSection, files: &mut ConfigFiles) -> Result<Self, Fault> {
         let client_auth = match &section.client_auth_type {
             Some(name) => choose("client_auth_type", name, CLIENT_AUTH_TYPES)?,
             None => ClientAuth::None,
@@ -186,7 +186,7 @@ fn client_verifier(
     section: &TlsSection,
     client_auth: ClientAuth,
     provider: &Arc<CryptoProvider>,
-    files: &mut Files,
+    files: &mut ConfigFiles,
 ) -> Result<Arc<dyn ClientCertVerifier>, Fault> {
     let authorities = pem(
         "client_ca",

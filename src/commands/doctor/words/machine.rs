@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::check::Check;
-use crate::exporter::node::local::{Survey, Surveyor};
+use crate::exporter::node::local::{NodeReader, Survey};
 use crate::memory::eviction::ThresholdSource;
 use crate::memory::figures::Figures;
 use crate::memory::node::{MACHINE_SIGNAL, NodeReport, PODS_SIGNAL, RECORDING};
@@ -65,10 +65,10 @@ pub fn no_node_named() -> Check {
     )
 }
 
-pub fn examine(surveyor: &Surveyor, survey: &Survey) -> Vec<Check> {
+pub fn examine(node_reader: &NodeReader, survey: &Survey) -> Vec<Check> {
     let report = &survey.report;
-    let mut checks = vec![cgroup_version(surveyor, report)];
-    checks.extend(layout(surveyor));
+    let mut checks = vec![cgroup_version(node_reader, report)];
+    checks.extend(layout(node_reader));
     checks.extend(matching(report));
     let fix = "The files should be the kernel's own and readable by all. Look for an SELinux or AppArmor denial.";
     checks.extend(survey.errors.iter().map(|error| Check::problem(error, fix)));
@@ -91,8 +91,8 @@ pub fn mglru(is_enabled: Option<bool>) -> Check {
     }
 }
 
-fn cgroup_version(surveyor: &Surveyor, report: &NodeReport) -> Check {
-    let tree = &surveyor.tree;
+fn cgroup_version(node_reader: &NodeReader, report: &NodeReport) -> Check {
+    let tree = &node_reader.tree;
     let place = if report.source == RECORDING {
         "the recording".into()
     } else {
@@ -106,10 +106,10 @@ fn cgroup_version(surveyor: &Surveyor, report: &NodeReport) -> Check {
 }
 
 /// The driver and the runtimes, as the names of the cgroups that were found show them.
-fn layout(surveyor: &Surveyor) -> Vec<Check> {
-    let pods = surveyor.objects.current().unwrap_or_default().pods;
+fn layout(node_reader: &NodeReader) -> Vec<Check> {
+    let pods = node_reader.objects.current().unwrap_or_default().pods;
     let running = pods.iter().flat_map(|pod| pod.running_containers());
-    let found = running.filter_map(|(_, id)| Some((id, surveyor.location(id)?)));
+    let found = running.filter_map(|(_, id)| Some((id, node_reader.location(id)?)));
     let found: Vec<(&str, &Path)> = found.collect();
     let Some((id, example)) = found.first() else {
         return Vec::new();

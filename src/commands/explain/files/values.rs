@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::hpa::controller::flags::Flags;
-use crate::hpa::controller::observation::{MetricFailure, MetricValues, Reading, Unobserved};
+use crate::hpa::controller::observation::{MetricFailure, MetricReading, MetricValues, Unobserved};
 use crate::hpa::controller::pods::{adapter_values, resource_values};
 use crate::hpa::explain::situation::{Assumption, Situation};
 use crate::model::hpa::{Identifier, Metric, Source};
@@ -154,7 +154,12 @@ impl Values<'_> {
         }
     }
 
-    fn reading(&self, situation: &Situation, source: &Source, metrics: &[&PodMetrics]) -> Reading {
+    fn reading(
+        &self,
+        situation: &Situation,
+        source: &Source,
+        metrics: &[&PodMetrics],
+    ) -> MetricReading {
         match source {
             Source::Unknown(name) => Err(MetricFailure::UnknownType(name.clone()).into()),
             Source::Resource { .. } if lacks_resource(metrics, source) => {
@@ -173,7 +178,7 @@ impl Values<'_> {
         }
     }
 
-    fn adapter_reading(&self, situation: &Situation, source: &Source) -> Reading {
+    fn adapter_reading(&self, situation: &Situation, source: &Source) -> MetricReading {
         let values = self.adapters.find(situation, source);
         if values.is_empty() {
             return Err(Unobserved::NoUsageInInput.into());

@@ -1,23 +1,17 @@
-//! Where a command's data comes from. Every command that reads nodes decides it here.
+//! What a command reads, once it has been opened.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
 use anyhow::{Result, bail};
-use clap::{ArgGroup, Args};
 use serde::de::DeserializeOwned;
 
-use super::flags::cluster::Cluster;
-use super::flags::exporters::Exporters;
+use super::choice::{Choice, Chosen, Need, PastFlags};
 use super::flags::output::Watch;
-use super::flags::prometheus::PrometheusFlags;
-use super::flags::scope::{PodFilter, Scope};
 use super::flags::usage::WrongUsage;
-use super::flags::window::WindowFlags;
-use super::local_node::{Files, Follow, Machine, Source, survey_aloud};
-use crate::exporter::node::local::Surveyor;
-use crate::memory::eviction::Threshold;
+use super::local_node::{Follow, Machine, survey_aloud};
+use crate::exporter::node::local::NodeReader;
 use crate::memory::node::NodeReport;
 use crate::past::moment::{self, Past};
 use crate::report::print::{causes, complain};
@@ -26,67 +20,12 @@ use crate::sources::exporters::error::Silent;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
 
-/// The flags that choose an origin.
-#[derive(Args)]
-#[command(group = ArgGroup::new("origin").args(["urls", "files"]))]
-pub struct Sources {
-    /// Read this machine, even though there is a kubeconfig
-    #[arg(long, conflicts_with = "urls", help_heading = "Source")]
-    local: bool,
-    #[command(flatten)]
-    pub source: Source,
-    #[command(flatten)]
-    pub exporters: Exporters,
-}
-
-/// For the commands that can show a past moment.
-#[derive(Args)]
-pub struct PastFlags {
-    #[command(flatten)]
-    prometheus: PrometheusFlags,
-    #[command(flatten)]
-    window: WindowFlags,
-}
-
-/// What the flags say, for commands that have all of `Sources` and for those that have only some.
-#[derive(Clone, Copy)]
-pub struct Choice<'a> {
-    pub files: &'a Files,
-    pub cluster: &'a Cluster,
-    pub exporters: &'a Exporters,
-    pub node_name: Option<&'a str>,
-    pub threshold: Option<Threshold>,
-    pub local: bool,
-    pub past: Option<(&'a PastFlags, &'a Scope)>,
-}
-
-/// What a command can't do without.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Need {
-    /// Containers' figures, which any machine has.
-    Figures,
-    /// Nodes and their pods, which an exporter or a named node has too.
-    Nodes,
-    /// Other objects, which only files and the API have.
-    Objects,
-}
-
-/// An origin before it is opened.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Chosen {
-    Past,
-    Files,
-    Exporters,
-    Machine,
-    Cluster,
-}
-
-pub struct Origin<'a> {
+pub struct Inputs<'a> {
     choice: Choice<'a>,
-    pub kind: Kind,
+    pub kind: InputKind,
 }
 
-pub enum Kind {
+pub enum InputKind {
     /// A moment in Prometheus. The files, or else the cluster, tell what its series don't.
     Past {
         past: Box<Past>,
@@ -95,7 +34,7 @@ pub enum Kind {
     },
     Demo(Documents),
     Files(Documents),
-    Machine(Box<RefCell<Surveyor>>),
+    Machine(Box<RefCell<NodeReader>>),
     /// Those named with `--exporter`, and no cluster.
     Exporters,
     Cluster(Api),
@@ -108,88 +47,29 @@ pub struct Replies {
     pub silent: Vec<Silent>,
 }
 
-impl Sources {
-    pub fn choice(&self) -> Choice<'_> {
-        Choice {
-            node_name: self.source.node_name(),
-            threshold: self.source.eviction_threshold,
-            local: self.local,
-            ..Choice::new(&self.source.files, &self.source.cluster, &self.exporters)
-        }
-    }
-}
-
-impl PastFlags {
-    fn is_asked_for(&self) -> bool {
-        self.prometheus.is_named() || self.window.is_given()
-    }
-
-    pub fn check(&self, pods: &PodFilter) -> Result<(), WrongUsage> {
-        if self.prometheus.is_named() && pods.selector.is_some() {
-            let text = "Prometheus doesn't have the pods' labels: leave out -l, and narrow it down with -n or --node";
-            return Err(WrongUsage(text.to_owned()));
-        }
-        Ok(())
-    }
-}
-
 impl<'a> Choice<'a> {
-    pub fn new(files: &'a Files, cluster: &'a Cluster, exporters: &'a Exporters) -> Self {
-        Self {
-            files,
-            cluster,
-            exporters,
-            node_name: None,
-            threshold: None,
-            local: false,
-            past: None,
-        }
-    }
-
-    pub fn with_past(self, flags: &'a PastFlags, scope: &'a Scope) -> Self {
-        Self {
-            past: Some((flags, scope)),
-            ..self
-        }
-    }
-
-    /// The first that applies.
-    pub fn decide(&self, need: Need) -> Chosen {
-        if self.past.is_some_and(|(flags, _)| flags.is_asked_for()) {
-            Chosen::Past
-        } else if self.files.are_given() {
-            Chosen::Files
-        } else if self.exporters_suffice(need) {
-            Chosen::Exporters
-        } else if self.means_this_machine(need) {
-            Chosen::Machine
-        } else {
-            Chosen::Cluster
-        }
-    }
-
-    pub async fn open(self, need: Need) -> Result<Origin<'a>> {
+    pub async fn open(self, need: Need) -> Result<Inputs<'a>> {
         let kind = match self.decide(need) {
             Chosen::Past => self.open_past().await?,
             Chosen::Files => {
                 let documents = self.files.documents()?.unwrap_or_default();
                 if self.files.demo {
-                    Kind::Demo(documents)
+                    InputKind::Demo(documents)
                 } else {
-                    Kind::Files(documents)
+                    InputKind::Files(documents)
                 }
             }
-            Chosen::Exporters => Kind::Exporters,
+            Chosen::Exporters => InputKind::Exporters,
             Chosen::Machine => {
-                let surveyor = self.machine().surveyor(Follow::Once).await?;
-                Kind::Machine(Box::new(RefCell::new(surveyor)))
+                let node_reader = self.machine().node_reader(Follow::Once).await?;
+                InputKind::Machine(Box::new(RefCell::new(node_reader)))
             }
-            Chosen::Cluster => Kind::Cluster(self.cluster.connect().await?),
+            Chosen::Cluster => InputKind::Cluster(self.cluster.connect().await?),
         };
-        Ok(Origin { choice: self, kind })
+        Ok(Inputs { choice: self, kind })
     }
 
-    async fn open_past(&self) -> Result<Kind> {
+    async fn open_past(&self) -> Result<InputKind> {
         if self.files.name_cgroups() || self.local || self.exporters.are_named() {
             bail!(WrongUsage(
                 "Prometheus takes the place of --demo, --local, --exporter and --path.cgroup: give only one".to_owned()
@@ -205,7 +85,7 @@ impl<'a> Choice<'a> {
         warnings
             .iter()
             .for_each(|warning| complain("warning", warning));
-        Ok(Kind::Past {
+        Ok(InputKind::Past {
             past,
             documents,
             api,
@@ -225,26 +105,6 @@ impl<'a> Choice<'a> {
         ))
     }
 
-    fn exporters_suffice(&self, need: Need) -> bool {
-        match need {
-            Need::Figures => self.exporters.are_named(),
-            // With a cluster named too, nodes that have no exporter are wanted as well.
-            Need::Nodes => self.exporters.are_named() && !self.cluster.is_named(),
-            Need::Objects => false,
-        }
-    }
-
-    fn means_this_machine(&self, need: Need) -> bool {
-        let is_asked_for = self.local || self.node_name.is_some();
-        match need {
-            Need::Figures => {
-                is_asked_for || self.files.name_cgroups() || !self.cluster.is_configured()
-            }
-            Need::Nodes => is_asked_for,
-            Need::Objects => false,
-        }
-    }
-
     fn machine(&self) -> Machine<'a> {
         Machine {
             files: self.files,
@@ -255,26 +115,29 @@ impl<'a> Choice<'a> {
     }
 }
 
-impl Origin<'_> {
+impl Inputs<'_> {
     pub fn documents(&self) -> Option<&Documents> {
         match &self.kind {
-            Kind::Demo(documents) | Kind::Files(documents) => Some(documents),
-            Kind::Past { documents, .. } => documents.as_ref(),
-            Kind::Machine(_) | Kind::Exporters | Kind::Cluster(_) => None,
+            InputKind::Demo(documents) | InputKind::Files(documents) => Some(documents),
+            InputKind::Past { documents, .. } => documents.as_ref(),
+            InputKind::Machine(_) | InputKind::Exporters | InputKind::Cluster(_) => None,
         }
     }
 
     pub fn api(&self) -> Option<&Api> {
         match &self.kind {
-            Kind::Cluster(api) => Some(api),
-            Kind::Past { api, .. } => api.as_ref(),
-            Kind::Demo(_) | Kind::Files(_) | Kind::Machine(_) | Kind::Exporters => None,
+            InputKind::Cluster(api) => Some(api),
+            InputKind::Past { api, .. } => api.as_ref(),
+            InputKind::Demo(_)
+            | InputKind::Files(_)
+            | InputKind::Machine(_)
+            | InputKind::Exporters => None,
         }
     }
 
     pub fn past(&self) -> Option<&Past> {
         match &self.kind {
-            Kind::Past { past, .. } => Some(past),
+            InputKind::Past { past, .. } => Some(past),
             _ => None,
         }
     }
@@ -282,22 +145,25 @@ impl Origin<'_> {
     /// Whether the figures come from exporters, and not from cgroups that are read here.
     pub fn asks_exporters(&self) -> bool {
         match self.kind {
-            Kind::Exporters | Kind::Cluster(_) => true,
-            Kind::Files(_) => {
+            InputKind::Exporters | InputKind::Cluster(_) => true,
+            InputKind::Files(_) => {
                 self.choice.exporters.are_named() && !self.choice.files.name_cgroups()
             }
-            Kind::Past { .. } | Kind::Demo(_) | Kind::Machine(_) => false,
+            InputKind::Past { .. } | InputKind::Demo(_) | InputKind::Machine(_) => false,
         }
     }
 
     /// Calls `use_it` with the reader of this machine's cgroups, or of the copy that goes with the files.
-    pub fn with_surveyor<T>(&self, use_it: impl FnOnce(&mut Surveyor) -> T) -> Result<Option<T>> {
+    pub fn with_node_reader<T>(
+        &self,
+        use_it: impl FnOnce(&mut NodeReader) -> T,
+    ) -> Result<Option<T>> {
         match &self.kind {
-            Kind::Demo(documents) | Kind::Files(documents) if !self.asks_exporters() => {
-                let mut surveyor = self.choice.machine().surveyor_of(documents)?;
-                Ok(Some(use_it(&mut surveyor)))
+            InputKind::Demo(documents) | InputKind::Files(documents) if !self.asks_exporters() => {
+                let mut node_reader = self.choice.machine().node_reader_of(documents)?;
+                Ok(Some(use_it(&mut node_reader)))
             }
-            Kind::Machine(surveyor) => Ok(Some(use_it(&mut surveyor.borrow_mut()))),
+            InputKind::Machine(node_reader) => Ok(Some(use_it(&mut node_reader.borrow_mut()))),
             _ => Ok(None),
         }
     }
@@ -326,7 +192,7 @@ impl Origin<'_> {
             remark_on(past);
             return Ok(Vec::new());
         }
-        if let Some(report) = self.with_surveyor(survey_aloud)? {
+        if let Some(report) = self.with_node_reader(survey_aloud)? {
             on_report(report);
             return Ok(Vec::new());
         }
@@ -377,10 +243,12 @@ impl Origin<'_> {
     async fn refresh(&mut self) {
         let choice = self.choice;
         let outcome = match &mut self.kind {
-            Kind::Past { past, .. } => choice.moment_in_prometheus().map(|(_, now)| *past = now),
-            Kind::Machine(known) if choice.node_name.is_some() => {
-                let surveyor = choice.machine().surveyor(Follow::Once).await;
-                surveyor.map(|surveyor| *known.get_mut() = surveyor)
+            InputKind::Past { past, .. } => {
+                choice.moment_in_prometheus().map(|(_, now)| *past = now)
+            }
+            InputKind::Machine(known) if choice.node_name.is_some() => {
+                let node_reader = choice.machine().node_reader(Follow::Once).await;
+                node_reader.map(|node_reader| *known.get_mut() = node_reader)
             }
             _ => Ok(()),
         };
