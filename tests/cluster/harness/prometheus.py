@@ -50,8 +50,12 @@ def running(folder, config, host="127.0.0.1", flags=()):
 
 
 def with_recorded_history(folder):
-    """As `running`, over the series of recordings/history."""
-    with tarfile.open(REPO / "recordings/history/tsdb.tar.gz") as archive:
+    return with_recording(folder, REPO / "recordings/history")
+
+
+def with_recording(folder, recording):
+    """As `running`, over the series of a folder in recordings/."""
+    with tarfile.open(recording / "tsdb.tar.gz") as archive:
         archive.extractall(folder, filter="data")
     return running(folder, {}, flags=["--storage.tsdb.path=tsdb", "--storage.tsdb.retention.time=100y"])
 
