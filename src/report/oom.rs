@@ -6,7 +6,7 @@ use super::heap;
 use super::units::{bytes, bytes_at_least, roughly};
 use crate::memory::oom::Down;
 use crate::memory::oom::incident::{Incident, Part, Scope, Shape};
-use crate::memory::oom::report::{HeapFinding, Survived};
+use crate::memory::oom::report::{HeapFinding, OomReport, Survived};
 use crate::memory::thresholds::size_after_kill;
 use crate::model::units::Bytes;
 
@@ -112,7 +112,13 @@ fn cause_without_a_limit(incident: &Incident, when: &str) -> String {
 }
 
 /// What to change.
-pub fn remedy(incident: &Incident) -> String {
+pub fn remedy(report: &OomReport, incident: &Incident) -> String {
+    let telling = report.telling_kill(incident.key());
+    let telling = telling.filter(|_| incident.kill.scope != Scope::Node);
+    remedy_of_one(telling.unwrap_or(incident))
+}
+
+fn remedy_of_one(incident: &Incident) -> String {
     let kill = &incident.kill;
     if kill.scope == Scope::Node {
         return "Set its request to what it uses, since the kernel picks those furthest above theirs. \
@@ -199,7 +205,8 @@ fn leak(part: Option<Part>) -> &'static str {
     match part {
         Some(Part::Kernel) => "processes, threads or open files that pile up",
         Some(Part::Socket) => "connections that pile up, or that nothing reads from",
-        Some(_) | None => "a leak, or a cache with no bound",
+        Some(_) => "a leak, or a cache with no bound",
+        None => "a leak, or a cache or heap that may outgrow the limit",
     }
 }
 

@@ -1,8 +1,9 @@
 //! What is about to be killed or evicted, and what to change.
 
 use super::heap;
-use super::oom::{SLOW_DISK, rate};
+use super::oom::{self, SLOW_DISK, rate};
 use super::units::{bytes, count, percent, roughly};
+use crate::memory::oom::report::OomReport;
 use crate::memory::oom::risk::Risk;
 use crate::model::units::Bytes;
 
@@ -76,7 +77,7 @@ fn of_eviction(risk: &Risk, headroom: Bytes) -> String {
     format!("It uses {usage} {against}{limit}. {node}, and this pod goes {turn}.{when}")
 }
 
-pub fn remedy(risk: &Risk) -> String {
+pub fn remedy(report: &OomReport, risk: &Risk) -> String {
     if risk.is_of_eviction() {
         return against_eviction(risk).to_owned();
     }
@@ -86,6 +87,11 @@ pub fn remedy(risk: &Risk) -> String {
     let limit = risk.limit_bytes.unwrap_or_default();
     if let Some(remedy) = heap::remedy(risk.heap, risk.hidden_settings, limit) {
         return remedy;
+    }
+    if let Some(kill) = report.telling_kill(risk.subject.key())
+        && risk.seconds_to_limit.is_none()
+    {
+        return oom::remedy(report, kill);
     }
     match (risk.seconds_to_limit, risk.may_swap) {
         (Some(_), _) => {

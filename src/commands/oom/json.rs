@@ -38,10 +38,10 @@ impl<'a> Ooms<'a> {
         let ooms = report.ooms.iter().map(|incident| &**incident);
         let evictions = report.evictions.iter().map(|eviction| &**eviction);
         Self {
-            ooms: explained(ooms, words::cause, words::remedy),
+            ooms: explained(ooms, words::cause, |it| words::remedy(report, it)),
             evictions: explained(evictions, eviction::cause, eviction::remedy),
             other_exits: explained(report.suspect_exits(), exit::cause, exit::remedy),
-            at_risk: explained(&report.at_risk, risk::cause, risk::remedy),
+            at_risk: explained(&report.at_risk, risk::cause, |it| risk::remedy(report, it)),
             heap_findings: explained(&report.heap_findings, words::heap, words::heap_remedy),
             down: &report.down,
             survived: &report.survived,
@@ -53,7 +53,7 @@ impl<'a> Ooms<'a> {
 fn explained<'a, T>(
     all: impl IntoIterator<Item = &'a T>,
     cause: fn(&T) -> String,
-    remedy: fn(&T) -> String,
+    remedy: impl Fn(&T) -> String,
 ) -> Vec<Explained<'a, T>> {
     let explained = all.into_iter().map(|facts| Explained {
         facts,

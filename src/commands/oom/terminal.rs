@@ -61,7 +61,7 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
         tables.risks().draw(screen, "");
         for each in report.at_risk.iter().take(MAX_STORIES) {
             screen.heading(&name(each.subject.key()));
-            explain(screen, &risk::cause(each), &risk::remedy(each));
+            explain(screen, &risk::cause(each), &risk::remedy(report, each));
         }
     }
     if !report.heap_findings.is_empty() {
@@ -115,7 +115,11 @@ fn kill(screen: &mut Screen, report: &OomReport, incident: &Incident, layout: La
     if let Some(plot) = incident.plot(chart::COLUMNS) {
         chart::before_a_kill(screen, &plot, incident.kill.limit_bytes);
     }
-    explain(screen, &oom::cause(incident), &oom::remedy(incident));
+    explain(
+        screen,
+        &oom::cause(incident),
+        &oom::remedy(report, incident),
+    );
 }
 
 fn evictions(screen: &mut Screen, report: &OomReport, layout: Layout) {

@@ -1,12 +1,19 @@
-//! Tells steady growth from a step, a warm-up that flattens and a heap that saws.
+//! Steady growth in the flight recorder's samples, and in a store's scrapes of a run that was killed.
 
 use super::lifetime::Growth;
 use super::ring::{HOUR, Ring};
+use super::sample::Sample;
+use crate::memory::growth;
 use crate::model::units::Bytes;
 
 /// In seconds. The shortest that shows steady growth gives the present rate.
 const WINDOWS: [i64; 4] = [60, 240, 900, HOUR];
 const SHORTEST_WINDOW: i64 = 12;
+/// A window is judged by the means of this many parts, each of as many readings. That smooths a leak that comes in steps.
+const PARTS: i64 = 8;
+/// Scrapes are far apart, so a shorter run can't be told from a start.
+const SHORTEST_SCRAPED_RUN: i64 = 900;
+const LEVELS_OF_A_RUN: i64 = 64;
 /// A window must add this share of the memory in use, and at least `LEAST_RISE`, or it is noise.
 const LEAST_SHARE: f64 = 0.01;
 const LEAST_RISE: Bytes = Bytes::mib(1);
@@ -44,32 +51,45 @@ pub fn trends(ring: &Ring, end: i64) -> impl Iterator<Item = Trend> {
         .into_iter()
         .map(move |window| window.min(covered))
         .filter(|&window| window >= SHORTEST_WINDOW)
-        .filter_map(move |window| steady_over(ring, end, window / 4))
+        .filter_map(move |window| steady_over(ring, end, window))
 }
 
-/// Steady means that each quarter of the window added about as much as the others.
-fn steady_over(ring: &Ring, end: i64, quarter: i64) -> Option<Trend> {
-    let mut rises = [0.0; 4];
-    for (quarters_back, rise) in (0..).zip(&mut rises) {
-        let until = end - quarters_back * quarter;
-        *rise = ring.estimate_at(until)? - ring.estimate_at(until - quarter)?;
-    }
-    let latest = rises[0];
-    rises.sort_by(f64::total_cmp);
-    // The largest is left out, since it may hold the start-up or a spike.
-    let [least, lower, upper, _] = rises;
-    let typical = f64::midpoint(lower, upper);
-    let noise = LEAST_SHARE * ring.unreclaimable_at(end)?.as_f64();
+fn steady_over(ring: &Ring, end: i64, window: i64) -> Option<Trend> {
+    let readings: Option<Vec<f64>> = (0..PARTS * PARTS)
+        .rev()
+        .map(|back| ring.estimate_at(end - back * window / (PARTS * PARTS)))
+        .collect();
+    let means: Vec<f64> = readings?
+        .chunks(PARTS as usize)
+        .map(|part| part.iter().sum::<f64>() / PARTS as f64)
+        .collect();
+    steady(&means, window)
+}
 
-    let is_large = 4.0 * typical >= noise.max(LEAST_RISE.as_f64());
-    let is_even = least >= upper / 3.0;
-    let is_flattening = latest < 0.6 * typical;
-    if !is_large || !is_even || is_flattening {
+/// Over the whole of a run, so that a warm-up which slows over hours is no leak. `run` has the oldest sample first.
+pub fn of_scraped_run(run: &[Sample]) -> Option<Trend> {
+    let start = run.first()?.time.as_second();
+    let seconds = run.last()?.time.as_second() - start;
+    if seconds < SHORTEST_SCRAPED_RUN {
         return None;
     }
-    Some(Trend {
-        bytes_per_second: typical / quarter as f64,
-        over_seconds: 4 * quarter,
+    let mut lows = [f64::NAN; LEVELS_OF_A_RUN as usize];
+    for sample in run {
+        let index = (sample.time.as_second() - start) * LEVELS_OF_A_RUN / (seconds + 1);
+        let low = lows.get_mut(usize::try_from(index).ok()?)?;
+        *low = low.min(sample.unreclaimable_bytes.as_f64());
+    }
+    steady(&lows, seconds)
+}
+
+fn steady(levels: &[f64], over_seconds: i64) -> Option<Trend> {
+    let growth = growth::Growth::of(levels, over_seconds as f64 / levels.len() as f64)?;
+    let bytes_per_second = growth.bytes_per_second();
+    let noise = (LEAST_SHARE * growth.level).max(LEAST_RISE.as_f64());
+    let is_large = bytes_per_second * over_seconds as f64 >= noise;
+    (growth.is_steady() && is_large).then_some(Trend {
+        bytes_per_second,
+        over_seconds,
     })
 }
 

@@ -154,6 +154,15 @@ impl Incident {
         [&self.namespace, &self.pod, &self.container]
     }
 
+    /// The same container, in any pod of the workload.
+    pub fn is_of_the_program_of(&self, other: &Self) -> bool {
+        let is_sibling = !self.workload.is_empty()
+            && self.namespace == other.namespace
+            && self.workload == other.workload
+            && self.container == other.container;
+        is_sibling || self.has_the_victim_of(other)
+    }
+
     pub fn has_the_victim_of(&self, other: &Self) -> bool {
         self.key() == other.key()
     }

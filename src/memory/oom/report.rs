@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::eviction::Eviction;
 use super::exit::OtherExit;
-use super::incident::Incident;
+use super::incident::{Incident, Scope, Shape};
 use super::kill_evidence::STATUS_DELAY;
 use super::lifetime::{Down, NodeLifetime};
 use super::risk::Risk;
@@ -183,6 +183,19 @@ impl OomReport {
             let subject = pod.subject(node, &container.container);
             self.survived.push(Survived { subject, processes });
         }
+    }
+
+    /// The kill whose remedy holds for a container: the newest with a known shape in any pod of its workload, if one of
+    /// them was by growth. Kill by kill, one remedy would call for a higher limit and the next would warn against it.
+    pub fn telling_kill(&self, key: [&str; 3]) -> Option<&Incident> {
+        let own = self.ooms.iter().find(|each| each.key() == key)?;
+        let mut shaped = self.ooms.iter().filter(|each| {
+            each.is_of_the_program_of(own)
+                && each.kill.shape != Shape::Unknown
+                && each.kill.scope != Scope::Node
+        });
+        let has_grown = shaped.clone().any(|each| each.kill.shape == Shape::Growth);
+        shaped.next().map(Arc::as_ref).filter(|_| has_grown)
     }
 
     /// Call `sort` after the last.

@@ -1,7 +1,7 @@
 //! How memory rose before a kill, and which part of it.
 
 use super::growth::{self, Trend};
-use super::incident::{Part, Shape};
+use super::incident::{Incident, Part, Scope, Shape};
 use super::ring::{HOUR, Ring};
 use super::sample::{Level, Sample};
 use crate::model::units::Bytes;
@@ -88,6 +88,22 @@ impl Rise {
     }
 }
 
+/// For a kill that a store tells of. Scrapes show growth, but neither a spike nor the end of a start.
+pub fn heed_scrapes(incident: &mut Incident, run: &[Sample]) {
+    let (Some(trend), Some(last)) = (growth::of_scraped_run(run), run.last()) else {
+        return;
+    };
+    let level = last.unreclaimable_bytes;
+    let top = incident
+        .kill
+        .limit_bytes
+        .filter(|_| incident.kill.scope != Scope::Node);
+    if leads_to(trend, level, top.unwrap_or(level)) {
+        incident.kill.shape = Shape::Growth;
+        incident.bytes_per_second = Some(trend.bytes_per_second.round());
+    }
+}
+
 /// The highest of the last few samples, and the last time at which it held.
 pub fn last_before_the_fall(ring: &Ring, kill: i64) -> Option<(i64, Level)> {
     (kill - NOTICE_DELAY..=kill)
@@ -95,13 +111,19 @@ pub fn last_before_the_fall(ring: &Ring, kill: i64) -> Option<(i64, Level)> {
         .max_by_key(|(_, level)| level.unreclaimable)
 }
 
-/// Steady growth that would have reached `top` soon by itself. A spike on top of a slow leak is a spike.
 fn growth_into(ring: &Ring, end: i64, top: Bytes) -> Option<Trend> {
     let trend = growth::trends(ring, end).next()?;
+    // The last samples may be of a spike.
     let quarter = trend.over_seconds / 4;
-    let earlier = ring.unreclaimable_at(end - quarter)?.as_f64();
-    let reach = earlier + 2.0 * trend.bytes_per_second * quarter as f64;
-    (reach >= (1.0 - LEAST_SPIKE) * top.as_f64()).then_some(trend)
+    let by_growth = Bytes((trend.bytes_per_second * quarter as f64) as u64);
+    let level = ring.unreclaimable_at(end - quarter)? + by_growth;
+    leads_to(trend, level, top).then_some(trend)
+}
+
+/// Whether the growth would have gone from `level` to `top` soon by itself. A spike on top of a slow leak is a spike.
+fn leads_to(trend: Trend, level: Bytes, top: Bytes) -> bool {
+    let reach = level.as_f64() + trend.bytes_per_second * (trend.over_seconds / 4) as f64;
+    reach >= (1.0 - LEAST_SPIKE) * top.as_f64()
 }
 
 fn level_before_a_spike(ring: &Ring, end: i64, top: Bytes, age: Option<i64>) -> Option<Level> {

@@ -3,16 +3,18 @@
 use std::cmp::Reverse;
 
 use futures_util::future::try_join_all;
+use jiff::Timestamp;
 
 use crate::memory::oom::incident::{Incident, Kill};
 use crate::memory::oom::sample::Sample;
+use crate::memory::oom::shape;
 use crate::model::series::{Series, Window, timestamp};
 use crate::model::workload::Workload;
 use crate::past::ends::Ends;
 use crate::past::facts::{self, Fact};
 use crate::past::owners::Owners;
 use crate::past::pod::{ContainerPast, Memory};
-use crate::past::reader::{HOUR, Names, Reader};
+use crate::past::reader::{DAY, HOUR, Names, Reader};
 use crate::past::table::bytes;
 use crate::sources::prometheus::{PrometheusError, Store};
 
@@ -55,24 +57,44 @@ pub async fn of(
     }
     incidents.sort_by_key(|incident| Reverse(incident.kill.time));
     let newest = incidents.iter().take(KILLS_WITH_SAMPLES);
-    let samples = try_join_all(newest.map(|incident| hour_before(store, incident))).await?;
-    for (incident, samples) in incidents.iter_mut().zip(samples) {
+    let samples = try_join_all(newest.map(|incident| {
+        let start = run_start(ends, incident);
+        samples_before(store, incident, start)
+    }))
+    .await?;
+    for (incident, mut samples) in incidents.iter_mut().zip(samples) {
+        let start = run_start(ends, incident);
+        let run = samples.partition_point(|sample| sample.time <= start);
+        shape::heed_scrapes(incident, &samples[run..]);
+        samples.retain(|sample| sample.time >= incident.kill.time - HOUR);
         incident.samples = samples;
     }
     Ok(incidents)
 }
 
-/// Empty if the store has none.
-async fn hour_before(
+/// When the run before the killed one ended, but at most a day before the kill.
+fn run_start(ends: &Ends, incident: &Incident) -> Timestamp {
+    let of_pod = ends.get(&(incident.namespace.clone(), incident.pod.clone()));
+    let earlier = of_pod.into_iter().flatten().filter(|end| {
+        end.container == incident.container && timestamp(end.millis) < incident.kill.time
+    });
+    let times = earlier.map(|end| timestamp(end.millis));
+    times.fold(incident.kill.time - DAY, Timestamp::max)
+}
+
+/// Since `start`, and for at least an hour. Empty if the store has none.
+async fn samples_before(
     store: &dyn Store,
     incident: &Incident,
+    start: Timestamp,
 ) -> Result<Vec<Sample>, PrometheusError> {
     let end = timestamp(incident.kill.time.as_millisecond() - 1);
+    let length = HOUR.max(end.duration_since(start).unsigned_abs());
     let names = [incident.pod.as_str()];
     let reader = Reader::new(store, Some(&incident.namespace)).only(Names::OneOf(&names));
     for figures in [&MEMGAPS[..], &CADVISORS] {
         let table = reader
-            .raw(figures, Window::instant(end).reaching_back(HOUR))
+            .raw(figures, Window::instant(end).reaching_back(length))
             .await?;
         let container = ContainerPast {
             name: &incident.container,

@@ -26,7 +26,7 @@ pub fn of(report: &NodeReport, ooms: &OomReport, now: Timestamp) -> Vec<Problem>
     }
     found.extend(evictions(ooms, now));
     for each in &ooms.at_risk {
-        add_risk(&mut found, at_risk(report, each));
+        add_risk(&mut found, at_risk(report, ooms, each));
     }
     for each in &ooms.survived {
         let remedy = "Raise the limit, and check that the program works without what it lost.";
@@ -90,7 +90,7 @@ fn kills(ooms: &OomReport, now: Timestamp) -> Vec<Problem> {
         let plot = incident.plot(COLUMNS);
         problems.push(Problem {
             trend: plot.map(|plot| Trend::until("killed", &plot, incident.kill.limit_bytes)),
-            ..Problem::new(kind, name, what, oom::remedy(incident))
+            ..Problem::new(kind, name, what, oom::remedy(ooms, incident))
         });
     }
     problems
@@ -173,7 +173,7 @@ fn add_risk(problems: &mut Vec<Problem>, mut risk: Problem) {
     problems.push(risk);
 }
 
-fn at_risk(report: &NodeReport, of: &Risk) -> Problem {
+fn at_risk(report: &NodeReport, ooms: &OomReport, of: &Risk) -> Problem {
     let kind = match (of.seconds_left(), of.is_of_eviction()) {
         (Some(..=HOUR), true) => Kind::HeadingForEviction,
         (Some(..=HOUR), false) => Kind::HeadingForLimit,
@@ -189,6 +189,6 @@ fn at_risk(report: &NodeReport, of: &Risk) -> Problem {
     Problem {
         trend: history.map(|plot| Trend::until_now(plot, of.limit_bytes)),
         seconds_left: of.seconds_left(),
-        ..Problem::new(kind, name, risk::cause(of), risk::remedy(of))
+        ..Problem::new(kind, name, risk::cause(of), risk::remedy(ooms, of))
     }
 }
