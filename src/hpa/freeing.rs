@@ -10,8 +10,8 @@ use crate::model::resources::Resource;
 use crate::model::units::Bytes;
 
 pub const CPU_TARGET_PERCENT: i32 = 70;
-/// So that ordinary noise doesn't undo a freed HPA.
-const FREEING_MARGIN: f64 = 1.1;
+/// How much usage may still grow, so that ordinary noise doesn't undo a freed HPA.
+pub const HEADROOM_PERCENT: i128 = 10;
 /// A pod must get to its target, and past the tolerance, with this much of its limit.
 const USABLE_SHARE_OF_LIMIT: f64 = 0.95;
 /// Many programs can use no more than one core, however many are free.
@@ -77,10 +77,15 @@ pub enum NotFreed {
 
 /// The controller rounds up, so to drop one of n pods the usage must be at most (n - 1) / n of the target, and outside
 /// the tolerance. The last pod above the minimum is the hardest.
-pub fn freeing_point(usual: Bytes, min_replicas: i32, tolerances: Tolerances) -> Bytes {
+pub fn share_of_target_that_scales_in(min_replicas: i32, tolerances: Tolerances) -> f64 {
     let minimum = f64::from(min_replicas.max(1));
     let highest_ratio = (minimum / (minimum + 1.0)).min(0.99 - tolerances.scale_down);
-    usual.times(1.0 / highest_ratio.max(0.1))
+    highest_ratio.max(0.1)
+}
+
+/// The lowest target at which pods that use `usual` go down to the minimum.
+pub fn freeing_point(usual: Bytes, min_replicas: i32, tolerances: Tolerances) -> Bytes {
+    usual.times(1.0 / share_of_target_that_scales_in(min_replicas, tolerances))
 }
 
 /// Whether the HPA would add a pod before one is killed.
@@ -107,7 +112,8 @@ impl Held<'_> {
             Guard::Minimum(minimum) => minimum,
             Guard::OwnCpuMetric | Guard::NewCpuMetric => self.hpa.min_replicas,
         };
-        let point = freeing_point(self.usual, minimum, self.tolerances).times(FREEING_MARGIN);
+        let point = freeing_point(self.usual, minimum, self.tolerances)
+            .times((100 + HEADROOM_PERCENT) as f64 / 100.0);
         if !is_within_reach(point, self.limit, self.tolerances) {
             return Err(NotFreed::BeyondLimit(point));
         }

@@ -23,3 +23,6 @@ pub struct DeclaredContainer {
     pub resources: Requirements,
     pub program: Program,
 }
+
+/// A pod, read as its own template.
+pub struct DeclaredPod(pub Declared);

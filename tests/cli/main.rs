@@ -24,6 +24,7 @@ mod hpa_cluster;
 mod http;
 mod kube;
 mod layers;
+mod leaks;
 mod made_up_past;
 mod node_cases;
 mod oom;

@@ -80,7 +80,9 @@ def test_real_programs_start_and_survive_their_work_after_the_advice(node, flags
     print(memgap.call("advise", *flags).stdout)
     advice = {each["workload"]: each["containers"][0] for each in memgap.report("advise", *flags)["workloads"]}
     commands = run(memgap.binary(), "advise", "-o", "kubectl", *flags)
-    subprocess.run(["sh", "-e"], input=commands, text=True, check=True, env=os.environ | {"KUBECONFIG": str(node.kubeconfig)})
+    subprocess.run(
+        ["sh", "-e"], input=commands, text=True, check=True, env=os.environ | {"KUBECONFIG": str(node.kubeconfig)}
+    )
 
     # Advice that changed nothing would prove nothing.
     assert all(advice[name]["advisedRequestBytes"] < advice[name]["requestBytes"] for name in ("postgres", "search"))

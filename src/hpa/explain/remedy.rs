@@ -12,6 +12,7 @@ use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricValues, PodValue};
 use crate::hpa::controller::pods::counted_containers;
+use crate::hpa::freeing::{HEADROOM_PERCENT, share_of_target_that_scales_in};
 use crate::hpa::spread::Spread;
 use crate::memory::figures::Part;
 use crate::memory::thresholds::is_much_cache;
@@ -19,9 +20,6 @@ use crate::model::hpa::{Metric, Target};
 use crate::model::pod::{Container, Pod};
 use crate::model::resources::Resource;
 use crate::model::units::{Bytes, Milli};
-
-/// How much usage may still grow, in percent, before the remedy stops working.
-pub const HEADROOM_PERCENT: i128 = 10;
 
 pub struct Remedy {
     /// Which of the HPA's metrics it is about.
@@ -94,7 +92,7 @@ pub fn find(
     let line = all[index];
     let usage_per_pod = line.values?.average_usage()?;
     let with_headroom = usage_per_pod * (100 + HEADROOM_PERCENT) / 100;
-    let share = share_of_target_that_scales_in(situation, flags);
+    let share = share_of_target_that_scales_in(hpa.min_replicas, flags.tolerances_for(hpa));
     let wrong_metric = wrong_metric(&all, line, console, current);
 
     let target = match line.metric.target? {
@@ -150,13 +148,6 @@ pub fn find(
         target,
         replicas,
     })
-}
-
-/// The last step down is the hardest: it needs the ratio to round down to the minimum, and to be outside the tolerance.
-fn share_of_target_that_scales_in(situation: &Situation, flags: &Flags) -> f64 {
-    let minimum = f64::from(situation.hpa.min_replicas.max(1));
-    let below_tolerance = 1.0 - flags.tolerances_for(&situation.hpa).scale_down;
-    (minimum / (minimum + 1.0)).min(below_tolerance).max(0.01)
 }
 
 fn settles_at(situation: &Situation, current: i32, flags: &Flags) -> i32 {

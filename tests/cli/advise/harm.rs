@@ -166,6 +166,18 @@ fn a_store_without_kills_says_so_and_tightens_nothing() {
 }
 
 #[test]
+fn the_heap_of_a_pod_that_nothing_owns_is_read_from_the_pod() {
+    let app = Container::app(192, 192, [Life::new(-HOUR, 0, |_| 120.0)]);
+    let store = Past::of([Pod::new("legacy-jvm", "<none>/<none>", [app])]).store();
+    let mut jvm = container("app", "192Mi", "192Mi");
+    jvm["command"] = json!(["java", "-Xmx512m", "Service"]);
+    let pod = object("v1", "Pod", "legacy-jvm", json!({"containers": [jvm]}));
+    let report = advise(&store, "", &[pod]);
+    assert_eq!(advised(&report, "legacy-jvm"), (192, 640));
+    assert_reason(&report, "legacy-jvm", "-Xmx of 512Mi");
+}
+
+#[test]
 fn a_warm_up_that_the_limit_cuts_short_is_no_leak() {
     let warm_up = |age: f64| 343.0 - 143.0 * (-age / (31.5 * HOUR as f64)).exp();
     let store = Past::of([web(

@@ -15,7 +15,7 @@ use crate::commands::advise::manifest::{
     pod_spec_keys,
 };
 use crate::commands::advise::sizing::bound::{OptOut, OwnBounds};
-use crate::model::declared::Declared;
+use crate::model::declared::{Declared, DeclaredPod};
 use crate::model::hpa::Hpa;
 use crate::model::meta::Labels;
 use crate::model::neighbours::{LimitRange, ScaledObject, Vpa};
@@ -33,6 +33,8 @@ type Key = (String, String, String);
 #[derive(Default)]
 pub struct Objects {
     workloads: BTreeMap<Key, WorkloadObject>,
+    /// Those in files that nothing owns.
+    bare_pods: BTreeMap<Key, Declared>,
     /// HPAs and ScaledObjects.
     autoscalers: BTreeMap<Key, Arc<Manifest>>,
     hpas: Vec<Hpa>,
@@ -85,6 +87,7 @@ impl Objects {
             HPA => self.add_hpa(Whole::of(document)?),
             SCALED_OBJECT => self.add_scaled_object(Whole::of(document)?),
             "VerticalPodAutoscaler" => self.vpas.push(document.decode()?),
+            "Pod" => self.add_pod(document.decode()?),
             "LimitRange" => self.limit_ranges.push(document.decode()?),
             "ResourceQuota" => self.add_quota(Whole::of(document)?),
             "Node" => self.add_node(Whole::of(document)?),
@@ -164,6 +167,13 @@ impl Objects {
         self.workloads.insert(key_of(&workload.manifest), workload);
     }
 
+    fn add_pod(&mut self, DeclaredPod(pod): DeclaredPod) {
+        if pod.metadata.owner_references.is_empty() {
+            let key = key(&pod.metadata.namespace, "Pod", &pod.metadata.name);
+            self.bare_pods.insert(key, pod);
+        }
+    }
+
     fn add_hpa(&mut self, Whole(hpa, object): Whole<Hpa>) {
         self.add_autoscaler(manifest::of_hpa(&hpa, &object));
         self.hpas.insert(0, hpa);
@@ -209,6 +219,10 @@ impl Objects {
             Some(owner) => self.workload(namespace, &owner.kind, &owner.name),
             None => Some(own).filter(|own| !own.declared.containers.is_empty()),
         }
+    }
+
+    pub fn bare_pod(&self, namespace: &str, workload: &Workload) -> Option<&Declared> {
+        find(&self.bare_pods, namespace, &workload.kind, &workload.name)
     }
 
     pub fn workloads_in(&self, namespace: &str) -> impl Iterator<Item = &WorkloadObject> {

@@ -52,9 +52,10 @@ impl Sources<'_> {
             .objects
             .workload(self.namespace, &workload.kind, &workload.name);
         let template = self.objects.template_of(self.namespace, &workload);
-        let mut pod = match template {
+        let bare_pod = self.objects.bare_pod(self.namespace, &workload);
+        let mut pod = match template.map(|template| &template.declared).or(bare_pod) {
             Some(_) if folded.containers.is_empty() => return None,
-            Some(template) => self.with_injected(&template.declared, newest),
+            Some(declared) => self.with_injected(declared, newest),
             None if self.is_gone(&workload, newest?) => return None,
             None => self.as_recorded(newest?),
         };
@@ -75,7 +76,7 @@ impl Sources<'_> {
         };
         let own_manager = own.and_then(|own| own.manifest.manager.clone());
         let origins = Origins {
-            has_manifest: template.was_read,
+            has_manifest: template.was_read || bare_pod.is_some(),
             managed_by: template.manager.clone().or(own_manager),
             template,
             autoscaler: None,

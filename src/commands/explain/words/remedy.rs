@@ -2,7 +2,8 @@
 
 use super::amounts::Amounts;
 use crate::hpa::explain::explanation::Explanation;
-use crate::hpa::explain::remedy::{HEADROOM_PERCENT, Place, Remedy, Resize, WrongMetric};
+use crate::hpa::explain::remedy::{Place, Remedy, Resize, WrongMetric};
+use crate::hpa::freeing::HEADROOM_PERCENT;
 use crate::model::hpa::Hpa;
 use crate::model::quantity::Quantity;
 use crate::model::units::Bytes;

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use super::pod_spec::PodSpec;
-use crate::model::declared::{Declared, DeclaredContainer};
+use crate::model::declared::{Declared, DeclaredContainer, DeclaredPod};
 use crate::model::hpa::Reference;
 use crate::model::meta;
 use crate::model::neighbours::Manifest;
@@ -71,6 +71,7 @@ struct WholeWorkload {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Template {
+    metadata: meta::Meta,
     spec: PodSpec,
 }
 
@@ -142,19 +143,34 @@ impl<'de> Deserialize<'de> for Declared {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let workload = WholeWorkload::deserialize(deserializer)?;
         let (template, workload_ref) = workload.spec.map(Spec::pods).unwrap_or_default();
-        let pod = template.unwrap_or_default().spec;
-        let containers = pod.declared().map(|(role, container)| DeclaredContainer {
+        Ok(Self {
+            metadata: workload.metadata,
+            workload_ref,
+            ..template.unwrap_or_default().into()
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for DeclaredPod {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Template::deserialize(deserializer)?.into()))
+    }
+}
+
+impl From<Template> for Declared {
+    fn from(Template { metadata, spec }: Template) -> Self {
+        let containers = spec.declared().map(|(role, container)| DeclaredContainer {
             name: container.name.clone(),
             role,
             resources: container.resources,
             program: container.program(),
         });
-        Ok(Self {
-            metadata: workload.metadata,
+        Self {
+            metadata,
             containers: containers.collect(),
-            pod_level: pod.resources,
-            workload_ref,
-        })
+            pod_level: spec.resources,
+            workload_ref: None,
+        }
     }
 }
 
