@@ -6,6 +6,7 @@ import sys
 import advise
 import alerts
 import autoscalers
+import diff
 import explain
 import exporter
 import fleet
@@ -16,7 +17,7 @@ import replies
 import rules
 from harness import image
 
-MODULES = (exporter, autoscalers, explain, fleet, history, advise, replies, alerts, rules, recorder, node)
+MODULES = (exporter, autoscalers, explain, fleet, history, advise, diff, replies, alerts, rules, recorder, node)
 PARTS = {part.__name__: part.measure for part in MODULES}
 
 if __name__ == "__main__":

@@ -11,5 +11,6 @@ pub mod kubelet;
 pub mod kubernetes;
 pub mod node_requests;
 pub mod prometheus;
+pub mod repository;
 pub mod revisions;
 pub mod web_config;

@@ -17,6 +17,8 @@ pub struct Report {
     pub policy: Policy,
     /// Risks first, and then by what they save.
     pub workloads: Vec<Advised>,
+    /// All that were read, whether they were asked about or not.
+    pub manifests: Vec<Arc<Manifest>>,
 }
 
 pub struct Advised {
@@ -67,6 +69,7 @@ impl Report {
             window,
             policy,
             workloads,
+            manifests: Vec::new(),
         }
     }
 

@@ -19,6 +19,12 @@ pub enum AdviseError {
          manifests with -f"
     )]
     NoLabels,
+    #[error("--repo is only for a diff, so add -o diff")]
+    RepositoryWithoutDiff,
+    #[error(
+        "the kustomizations in --repo list each other too many times over. Name a folder further down"
+    )]
+    TangledRepository,
     #[error(
         "there is no workload {name}{} that has samples from {:.0} to {:.0} and still exists. \
          Check the name and --namespace{}",

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::meta::Labels;
 pub use crate::model::object_name::{HPA, SCALED_OBJECT};
 
 pub const ROLLOUT: &str = "Rollout";
@@ -31,7 +32,10 @@ pub struct Manifest {
     /// Empty where a file leaves it open.
     pub namespace: String,
     pub name: String,
+    pub labels: Labels,
     pub manager: Option<Manager>,
+    /// The Helm release that it belongs to, whichever tool renders that.
+    pub release: Option<String>,
     /// False if the object wasn't seen, and this is what the series say of it.
     pub was_read: bool,
     /// The object with only its figures left. As JSON, since a tree takes ten times the memory.

@@ -30,12 +30,13 @@ use crate::model::object_name::ObjectName;
 use crate::model::selector::Selector;
 use crate::past::demo::{self, Demo};
 use crate::report::print::{self, complain};
-use crate::report::screen::Screen;
+use crate::report::screen::{Screen, plain};
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::prometheus::Store;
+use crate::sources::repository::files::Repository;
 use advised::Report;
-use apply::{Written, kubectl, patch};
+use apply::{Written, diff, kubectl, patch};
 use error::AdviseError;
 use output::csv::{self as table};
 use output::json::{self as json};
@@ -62,6 +63,9 @@ pub struct Args {
     /// How to print the result. wide has the proof for every workload
     #[arg(short = 'o', long = "output", default_value = "table")]
     format: Format,
+    /// For -o diff: the folder with the manifests, kustomizations or Helm values
+    #[arg(long, value_name = "DIR", required_if_eq("format", "diff"), value_parser = folder)]
+    repo: Option<PathBuf>,
     /// Leave out the titles of tables' columns
     #[arg(long)]
     no_headers: bool,
@@ -100,9 +104,13 @@ enum Format {
     Html,
     Patch,
     Kubectl,
+    Diff,
 }
 
 pub async fn run(mut args: Args) -> Result<ExitCode> {
+    if args.repo.is_some() && args.format != Format::Diff {
+        return Err(AdviseError::RepositoryWithoutDiff.into());
+    }
     args.scope.follow(args.workload.as_ref());
     let mut warnings = Vec::new();
     let documents = files::read(&args.files, Objects::uses, &mut warnings)?;
@@ -209,6 +217,10 @@ impl Args {
             }
             Format::Csv => print_csv(&table::rows(report)[usize::from(self.no_headers)..]),
             Format::Patch => print_written(&patch::patch(report).map_err(io::Error::other)?),
+            Format::Diff => {
+                let repository = Repository::read(self.repo.as_deref().unwrap_or(".".as_ref()));
+                print_written(&diff::diff(report, &repository).map_err(io::Error::other)?)
+            }
             Format::Kubectl => {
                 print_written(&kubectl::script(report, &self.cluster.kubectl_flags()))
             }
@@ -231,8 +243,11 @@ fn print_csv(rows: &[Vec<String>]) -> io::Result<()> {
 
 fn print_written(written: &Written) -> io::Result<()> {
     io::stdout().write_all(written.text.as_bytes())?;
-    for sentence in &written.warnings {
-        complain("warning", sentence);
+    for warning in &written.warnings {
+        complain("warning", &warning.sentence);
+        for line in &warning.details {
+            writeln!(io::stderr(), "  {}", plain(line))?;
+        }
     }
     Ok(())
 }
@@ -242,4 +257,10 @@ fn headroom(text: &str) -> Result<u16, &'static str> {
         Ok(percent @ ..=200) => Ok(percent),
         _ => Err("write a whole percentage from 0 to 200, such as 25"),
     }
+}
+
+fn folder(text: &str) -> Result<PathBuf, String> {
+    std::fs::read_dir(text)
+        .map_err(|error| format!("it must be a folder that can be read: {error}"))?;
+    Ok(text.into())
 }

@@ -87,7 +87,7 @@ fn a_managed_workload_is_named_and_gets_no_command() {
         assert_eq!(workload(&report, name)["changed"], true);
         assert_reason(&report, name, words);
         script.says(&format!(
-            "StatefulSet {name}: memory request of app: 1Gi ->"
+            "StatefulSet {name}: memory request of app: 1Gi to"
         ));
     }
     let commands = commands(&script.out);
@@ -145,7 +145,7 @@ fn nothing_is_written_that_could_delete_a_field_or_add_a_container() {
         commands.lines().count() == 2 && !commands.contains("\"mesh\""),
         "{commands}"
     );
-    script.says("Cluster database: memory request of app: 1Gi ->");
+    script.says("Cluster database: memory request of app: 1Gi to");
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub fn changes(autoscaler: &Manifest, advice: &HpaAdvice) -> Vec<Change> {
     let (today, advised) = (&advice.today, advice.advised());
     let mut added = lacking(&advised.metrics, &today.metrics);
     let mut written = targets(autoscaler);
+    let length = dialect.entries(&tree).len();
     let mut changes = Vec::new();
     for old in lacking(&today.metrics, &advised.metrics) {
         let Some(measure) = measure(old) else {
@@ -50,9 +51,12 @@ pub fn changes(autoscaler: &Manifest, advice: &HpaAdvice) -> Vec<Change> {
         let Some(target) = take(&mut written, is_its) else {
             continue;
         };
+        // In the last place, taking one out and adding another is the same as replacing it.
+        let is_last = matches!(target.path[STEPS_TO_ENTRY - 1], Step::Item { index, .. } if index + 1 == length);
         let successor = take(&mut added, |new| {
             new.source.resource() == old.source.resource()
-        });
+        })
+        .or_else(|| take(&mut added, |_| is_last));
         let entry = successor.and_then(|new| dialect.entry(new));
         if successor.and_then(self::measure).as_ref() == Some(&measure) {
             let value = entry.and_then(|entry| {
@@ -73,7 +77,7 @@ pub fn changes(autoscaler: &Manifest, advice: &HpaAdvice) -> Vec<Change> {
             });
         }
     }
-    for (index, new) in (dialect.entries(&tree).len()..).zip(added) {
+    for (index, new) in (length..).zip(added) {
         if let Some((measure, entry)) = measure(new).zip(dialect.entry(new)) {
             let path = dialect.path(
                 Step::Item {
@@ -199,5 +203,42 @@ impl Dialect {
             },
             path,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::*;
+    use crate::commands::advise::apply::change::changed;
+    use crate::model::neighbours::ScaledObject;
+
+    #[test]
+    fn a_scaled_object_gets_the_advised_triggers_and_minimum() {
+        let trigger = |name: &str| json!({"type": name, "metricType": "Utilization", "metadata": {"value": "70"}});
+        let queue = json!({"type": "kafka", "metadata": {"topic": "orders", "lagThreshold": "5"}});
+        let advised = json!({"spec": {"triggers": [queue, trigger("cpu")], "minReplicaCount": 3}});
+        for triggers in [
+            json!([trigger("memory"), queue]),
+            json!([queue, trigger("memory")]),
+        ] {
+            let today = json!({"spec": {"triggers": triggers}});
+            let [old, new] =
+                [&today, &advised].map(|object| ScaledObject::deserialize(object).unwrap().hpa);
+            let advice = HpaAdvice {
+                today: old,
+                metrics: new.metrics,
+                min_replicas: 3,
+                changes: Vec::new(),
+            };
+            let manifest = Manifest {
+                kind: SCALED_OBJECT.to_owned(),
+                figures_json: today.to_string(),
+                ..Manifest::default()
+            };
+            assert_eq!(changed(today, &changes(&manifest, &advice)), advised);
+        }
     }
 }

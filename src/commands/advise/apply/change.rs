@@ -1,6 +1,9 @@
 //! One figure of an object, and its change.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::model::quantity::Quantity;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
@@ -53,6 +56,11 @@ impl Figure {
     pub fn new(what: What, path: Vec<Step>, tree: &Value) -> Self {
         let today = tree.pointer(&pointer(&path)).cloned();
         Self { what, path, today }
+    }
+
+    /// As a number, however it is written.
+    pub fn amount(&self) -> Option<Quantity> {
+        Quantity::deserialize(self.today.as_ref()?).ok()
     }
 
     pub fn to(self, advised: Value) -> Change {

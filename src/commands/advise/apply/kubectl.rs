@@ -37,9 +37,7 @@ pub fn script(report: &Report, cluster_flags: &[String]) -> Written {
         let on_failure = format!(" ||\n  failed=\"$failed\"{}", quoted(&plain(&name)));
         written.text += &format!("\n{}", section(&plan, cluster_flags, &on_failure));
         match obstacle(&plan) {
-            Some(why) => written
-                .warnings
-                .push(format!("{} is left alone. {why}.", title(plan.advised))),
+            Some(why) => written.warn(format!("{} is left alone. {why}.", title(plan.advised))),
             None => has_commands = true,
         }
     }

@@ -3,6 +3,7 @@
 pub mod autoscaler;
 pub mod change;
 mod containers;
+pub mod diff;
 pub mod kubectl;
 pub mod patch;
 mod plan;
@@ -12,5 +13,20 @@ mod words;
 #[derive(Default)]
 pub struct Written {
     pub text: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Warning {
+    pub sentence: String,
+    /// Lines to print below it.
+    pub details: Vec<String>,
+}
+
+impl Written {
+    fn warn(&mut self, sentence: String) {
+        self.warnings.push(Warning {
+            sentence,
+            details: Vec::new(),
+        });
+    }
 }

@@ -31,14 +31,11 @@ pub fn patch(report: &Report) -> Result<Written, serde_saphyr::ser::Error> {
                 for object in objects {
                     written.text += &format!("---\n{}", serde_saphyr::to_string(&object)?);
                 }
-                let manager = plan.advised.origins.managed_by.iter();
-                written
-                    .warnings
-                    .extend(manager.map(|manager| format!("{title}: {}", managed(manager))));
+                if let Some(manager) = &plan.advised.origins.managed_by {
+                    written.warn(format!("{title}: {}", managed(manager)));
+                }
             }
-            Err(why) => written
-                .warnings
-                .push(format!("{title} is not in the patch. {why}.")),
+            Err(why) => written.warn(format!("{title} is not in the patch. {why}.")),
         }
     }
     let header = if written.text.is_empty() {
@@ -50,7 +47,8 @@ pub fn patch(report: &Report) -> Result<Written, serde_saphyr::ser::Error> {
     Ok(written)
 }
 
-fn object(plan: &Plan<'_>, edit: &Edit<'_>) -> Result<Value, String> {
+/// Or why it can't be one.
+pub fn object(plan: &Plan<'_>, edit: &Edit<'_>) -> Result<Value, String> {
     let object = edit.object;
     if let Some(operator) = object
         .manager

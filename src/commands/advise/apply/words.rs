@@ -6,7 +6,8 @@ use super::change::{Change, Measure, What};
 use super::plan::Plan;
 use crate::commands::advise::manifest::{HPA, Manifest};
 
-/// One line for each change, as in `Deployment web: memory request of app: 1Gi -> 416Mi`.
+/// One line for each change, as in `Deployment web: memory request of app: 1Gi to 416Mi`.
+/// An arrow would be a redirection where a shell takes no comments.
 pub fn changes(plan: &Plan<'_>) -> Vec<String> {
     let mut lines = Vec::new();
     for edit in &plan.edits {
@@ -72,8 +73,8 @@ fn change(change: &Change) -> String {
         (_, _, None) => format!("take out the {name}"),
         (What::Metric(_), None, Some(new)) => format!("add the {name} {new}"),
         (What::Metric(_), Some(_), Some(new)) => format!("replace the {name} with {new}"),
-        (_, None, Some(new)) => format!("{name}: none -> {}", text(new)),
-        (_, Some(old), Some(new)) => format!("{name}: {} -> {}", text(old), text(new)),
+        (_, None, Some(new)) => format!("{name}: none to {}", text(new)),
+        (_, Some(old), Some(new)) => format!("{name}: {} to {}", text(old), text(new)),
     }
 }
 

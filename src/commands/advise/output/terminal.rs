@@ -22,6 +22,10 @@ pub fn draw(screen: &mut Screen, report: &Report, is_wide: bool) {
         screen.paragraph("", &caveat);
     }
 
+    if report.advice().any(|advice| advice.is_change()) {
+        screen.paragraph("", "To apply it, add -o kubectl for commands, or -o diff --repo DIR for a diff of your files.");
+    }
+
     let shows_all = is_wide || report.workloads.len() == 1;
     let notable = report
         .workloads

@@ -79,12 +79,10 @@ pub async fn advise(
         return Err(AdviseError::NoOwners);
     }
     wanted.require_found(&advised, known, window)?;
-    Ok(Report::new(
-        store.origin().to_string(),
-        window,
-        rules.policy,
-        advised,
-    ))
+    Ok(Report {
+        manifests: rules.objects.manifests(),
+        ..Report::new(store.origin().to_string(), window, rules.policy, advised)
+    })
 }
 
 /// No shorter than the time between scrapes, so that a step without a sample is a real gap.

@@ -10,6 +10,7 @@ use crate::commands::advise::manifest::{
 use crate::commands::advise::output::metrics;
 use crate::commands::advise::sizing::spec::PodSpec;
 use crate::model::hpa::Hpa;
+use crate::model::meta::Labels;
 use crate::model::pod::Role;
 use crate::model::quantity::Quantity;
 use crate::model::workload::Workload;
@@ -86,7 +87,9 @@ fn read(kind: &str, object: &Value, tree: &Value) -> Manifest {
     let metadata = &object["metadata"];
     let (namespace, name) = (text_at(metadata, "/namespace"), text_at(metadata, "/name"));
     Manifest {
+        labels: Labels::deserialize(&metadata["labels"]).unwrap_or_default(),
         manager: manager::of(metadata),
+        release: manager::release(metadata),
         was_read: true,
         ..unread(kind, &namespace, &name, tree)
     }

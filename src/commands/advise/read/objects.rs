@@ -234,6 +234,14 @@ impl Objects {
         find(&self.autoscalers, namespace, kind, name).cloned()
     }
 
+    pub fn manifests(&self) -> Vec<Arc<Manifest>> {
+        let workloads = self.workloads.values().map(|each| &each.manifest);
+        workloads
+            .chain(self.autoscalers.values())
+            .cloned()
+            .collect()
+    }
+
     pub fn hpa_of(&self, namespace: &str, kind: &str, name: &str) -> Option<&Hpa> {
         self.hpas.iter().find(|hpa| {
             is_in(&hpa.namespace, namespace) && hpa.target.kind == kind && hpa.target.name == name

@@ -1,0 +1,4 @@
+namespace: live
+resources: [../../base, hpa.yaml]
+patches:
+  - path: site.yaml
