@@ -148,6 +148,8 @@ def test_a_workloads_section_opens_with_its_figures_and_draws_them_to_scale(open
         chart = page.locator("figure", has_text="Container proxy")
         legend = chart.locator("figcaption").inner_text()
         assert all(text in legend for text in ["today's request 64Mi", f"advised request {advised}Mi", "limit 1Gi"])
+        last = page.locator("section > :last-child").inner_text()
+        assert f"{advised}Mi" in last and "kubectl" in last
         zero, limit = level_of(chart, 0), level_of(chart, "1Gi")
         for role, mebibytes in [("target", 64), ("what-if", advised), ("bound", 1024)]:
             assert sum(extent_of(chart, role)) / 2 == pytest.approx(zero + (limit - zero) * mebibytes / 1024, abs=1)

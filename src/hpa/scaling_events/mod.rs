@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use super::controller::flags::Flags;
 use crate::model::history::History;
 use causes::Evidence;
-use event::Event;
+use event::{Event, Growth};
 use metrics::MetricHistory;
 use summary::Summary;
 
@@ -74,6 +74,17 @@ impl Story {
             steps: run.len(),
         })
         .collect()
+    }
+
+    /// The part of the memory that made it scale out, or else the largest where memory held it up.
+    pub fn blamed_memory(&self, history: &History) -> Option<Growth> {
+        let grew = self.main_scale_out().and_then(|(event, _)| event.growth());
+        grew.cloned().or_else(|| {
+            let mut holders = self.summary.blocked.iter();
+            let held = holders.find(|each| each.source.is_memory())?;
+            let last = held.periods.last()?.end.checked_sub(1)?;
+            growth::growth(history, &held.source, last..=last, true)
+        })
     }
 
     /// The scale-outs' most usual cause, by the replicas that it added: its latest event, and how many it had.

@@ -8,7 +8,7 @@ use crate::model::history::track::Track;
 use crate::model::hpa::Target;
 use crate::report::chart::model::{Band, Chart, Mark, Role, Unit};
 
-/// The replicas, each metric, and the part of the memory that made it scale out.
+/// The replicas, each metric, and the part of the memory that is to blame.
 pub fn story(report: &Report) -> Vec<Chart> {
     let history = &report.history;
     let mut replicas = shaded(report, "Replicas", Unit::Replicas)
@@ -37,26 +37,19 @@ pub fn story(report: &Report) -> Vec<Chart> {
 }
 
 fn blamed_part(report: &Report) -> Option<Chart> {
-    let growth = report.story.main_scale_out()?.0.growth()?;
+    let growth = report.story.blamed_memory(&report.history)?;
     let mut containers = report.history.containers.iter();
     let container = containers.find(|each| each.name == growth.container)?;
     let name = phrases::part(growth.part.as_deref());
     let title = format!("The {name} of {}, in the average pod", container.name);
-    let (chart, whole) = (
-        shaded(report, &title, Unit::Bytes),
-        container.mean.working_set.clone(),
-    );
+    let chart = shaded(report, &title, Unit::Bytes);
+    let whole = container.mean.working_set.clone();
     let mut parts = container.parts.iter();
-    Some(
-        match parts.find(|(part, _)| Some(part) == growth.part.as_ref()) {
-            Some((_, part)) => chart.with(name, Role::Actual, part.clone()).with(
-                "the whole working set",
-                Role::Replay,
-                whole,
-            ),
-            None => chart.with(name, Role::Actual, whole),
-        },
-    )
+    let Some((_, part)) = parts.find(|(part, _)| Some(part) == growth.part.as_ref()) else {
+        return Some(chart.with(name, Role::Actual, whole));
+    };
+    let chart = chart.with(name, Role::Actual, part.clone());
+    Some(chart.with("the whole working set", Role::Replay, whole))
 }
 
 pub fn replay(report: &Report) -> Option<Chart> {
