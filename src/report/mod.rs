@@ -13,4 +13,5 @@ pub mod prose;
 pub mod risk;
 pub mod screen;
 pub mod table;
+pub mod trend;
 pub mod units;

@@ -1,6 +1,5 @@
 //! `memgap oom`.
 
-mod chart;
 pub mod gather;
 pub mod json;
 mod notes;

@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::chart;
 use super::tables::Tables;
 use crate::memory::oom::incident::Incident;
 use crate::memory::oom::report::OomReport;
 use crate::memory::oom::subject::Subject;
 use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen};
+use crate::report::trend;
 use crate::report::units::{count, or_dash};
 use crate::report::{eviction, exit, oom, risk};
 
@@ -112,8 +112,8 @@ fn kill(screen: &mut Screen, report: &OomReport, incident: &Incident, layout: La
         layout,
         &remark,
     );
-    if let Some(plot) = incident.plot(chart::COLUMNS) {
-        chart::before_a_kill(screen, &plot, incident.kill.limit_bytes);
+    if let Some(plot) = incident.plot(trend::COLUMNS) {
+        trend::before_a_kill(&plot, incident.kill.limit_bytes).draw(screen);
     }
     explain(
         screen,
@@ -125,8 +125,8 @@ fn kill(screen: &mut Screen, report: &OomReport, incident: &Incident, layout: La
 fn evictions(screen: &mut Screen, report: &OomReport, layout: Layout) {
     for each in one_of_each_workload(report.evictions.iter(), |it| &it.subject, layout) {
         title(screen, each.subject.key(), each.time, layout, "");
-        if let Some(plot) = each.plot(chart::COLUMNS) {
-            chart::before_an_eviction(screen, &plot);
+        if let Some(plot) = each.plot(trend::COLUMNS) {
+            trend::before_an_eviction(&plot).draw(screen);
         }
         explain(screen, &eviction::cause(each), &eviction::remedy(each));
     }

@@ -123,8 +123,12 @@ impl Canvas {
                     self.connect(column, entry, to, passed);
                 }
                 role => {
-                    self.rows[from][column] = symbol(role);
-                    self.rows[to][column] = symbol(role);
+                    for row in [from, to] {
+                        // A bar that reaches its limit must stay in sight.
+                        if !EIGHTHS[1..].contains(&self.rows[row][column]) {
+                            self.rows[row][column] = symbol(role);
+                        }
+                    }
                 }
             }
             previous = Some(to);
@@ -188,7 +192,7 @@ mod tests {
         let mut screen = Screen::default();
         chart.draw(&mut screen);
         let rows: Vec<&str> = screen.text().lines().skip(1).take(3).collect();
-        assert_eq!(rows[0].trim(), "5 ┤     ╷");
+        assert_eq!(rows[0].trim(), "5 ┤     ╭╮");
         assert_eq!(rows[2].trim(), "3 ┤  ╵");
         // 400 is the bottom of the view box, and 0 its top, which is 5 replicas.
         let page = chart.html().to_string();

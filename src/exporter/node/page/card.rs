@@ -1,6 +1,6 @@
 //! One thing that is wrong, as the page shows it.
 
-use super::trend::Trend;
+use crate::report::chart::model::Chart;
 
 /// In the order of the page: what happens next comes before what has happened.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub struct Problem {
     pub name: Name,
     pub what: String,
     pub remedy: String,
-    pub trend: Option<Trend>,
+    pub trend: Option<Chart>,
     pub seconds_left: Option<u64>,
     /// Whether it has a row to link to, and whether its pod is still on the node.
     pub has_row: bool,

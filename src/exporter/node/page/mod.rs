@@ -6,7 +6,6 @@ mod card;
 mod node_problems;
 mod problems;
 mod row;
-mod trend;
 
 use askama::Template;
 use jiff::Timestamp;

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 
 use super::card::{Kind, Name, Problem};
 use super::node_problems;
-use super::trend::{COLUMNS, Trend};
 use crate::memory::container::ContainerReport;
 use crate::memory::node::NodeReport;
 use crate::memory::oom::report::OomReport;
 use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
+use crate::report::trend::{self, COLUMNS};
 use crate::report::{eviction, exit, oom, risk, units};
 
 /// Something this near in time, in seconds, is happening now.
@@ -89,7 +89,7 @@ fn kills(ooms: &OomReport, now: Timestamp) -> Vec<Problem> {
         let what = format!("{when} {}", oom::cause(incident));
         let plot = incident.plot(COLUMNS);
         problems.push(Problem {
-            trend: plot.map(|plot| Trend::until("killed", &plot, incident.kill.limit_bytes)),
+            trend: plot.map(|plot| trend::until("killed", &plot, incident.kill.limit_bytes)),
             ..Problem::new(kind, name, what, oom::remedy(ooms, incident))
         });
     }
@@ -109,7 +109,7 @@ fn evictions(ooms: &OomReport, now: Timestamp) -> impl Iterator<Item = Problem> 
         let what = when.unwrap_or_default() + &eviction::cause(each);
         let plot = each.plot(COLUMNS);
         Some(Problem {
-            trend: plot.map(|plot| Trend::until("evicted", &plot, each.limit_bytes)),
+            trend: plot.map(|plot| trend::until("evicted", &plot, each.limit_bytes)),
             ..Problem::new(
                 kind,
                 Name::new(each.subject.key()),
@@ -187,7 +187,7 @@ fn at_risk(report: &NodeReport, ooms: &OomReport, of: &Risk) -> Problem {
     let history = container.and_then(|(_, each)| each.lifetime.history.as_deref());
     let name = Name::new(of.subject.key());
     Problem {
-        trend: history.map(|plot| Trend::until_now(plot, of.limit_bytes)),
+        trend: history.map(|plot| trend::until_now(plot, of.limit_bytes)),
         seconds_left: of.seconds_left(),
         ..Problem::new(kind, name, risk::cause(of), risk::remedy(ooms, of))
     }

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 
 use super::bar::Bar;
 use super::card::{Kind, Name, Problem};
-use super::trend::Trend;
 use crate::memory::container::ContainerReport;
 use crate::memory::node::NodeReport;
 use crate::memory::oom::risk::Risk;
@@ -12,6 +11,8 @@ use crate::memory::pod::PodReport;
 use crate::memory::totals::Totals;
 use crate::memory::views::Views;
 use crate::model::units::Bytes;
+use crate::report::chart::model::Chart;
+use crate::report::trend;
 use crate::report::{gap, oom, units};
 
 /// What gets a row. With no container, it is the pod as a whole.
@@ -33,7 +34,7 @@ pub struct Row {
     pub sizes: Vec<(&'static str, String)>,
     pub causes: Vec<String>,
     pub remedies: Vec<String>,
-    pub trend: Option<Trend>,
+    pub trend: Option<Chart>,
     /// By the name of the choice under "Sort by". A figure that is missing is left out.
     pub sort_keys: Vec<(&'static str, f64)>,
 }
@@ -200,7 +201,7 @@ impl Row {
             sizes: entry.sizes(&totals, now),
             causes: gap::both_causes(&totals),
             remedies,
-            trend: history.map(|plot| Trend::until_now(plot, totals.limit.bytes)),
+            trend: history.map(|plot| trend::until_now(plot, totals.limit.bytes)),
             sort_keys: entry.sort_keys(&totals),
         }
     }
