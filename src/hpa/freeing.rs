@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::controller::flags::Tolerances;
+use super::replay::totals::Totals;
 use crate::model::history::History;
 use crate::model::history::track::Track;
 use crate::model::hpa::{Hpa, Metric, Source, Target};
@@ -12,6 +13,10 @@ use crate::model::units::Bytes;
 pub const CPU_TARGET_PERCENT: i32 = 70;
 /// How much usage may still grow, so that ordinary noise doesn't undo a freed HPA.
 pub const HEADROOM_PERCENT: i128 = 10;
+/// Whether an HPA is held is judged by this much of the end of its history.
+pub const LATELY_SECONDS: i64 = 86_400;
+/// An HPA that is at its maximum for this share of the time is pinned there.
+pub const PINNED_SHARE: f64 = 0.5;
 /// A pod must get to its target, and past the tolerance, with this much of its limit.
 const USABLE_SHARE_OF_LIMIT: f64 = 0.95;
 /// Many programs can use no more than one core, however many are free.
@@ -94,12 +99,30 @@ pub fn is_within_reach(point: Bytes, limit: Option<Bytes>, tolerances: Tolerance
     limit.is_none_or(|limit| scales_at <= limit.times(USABLE_SHARE_OF_LIMIT))
 }
 
+/// Whether a pod is over the point only with its cache. Each new pod then fills a cache of its own.
+pub fn is_over_by_cache(point: Bytes, usual: Bytes, peak_unreclaimable: Bytes) -> bool {
+    peak_unreclaimable < point && point < usual
+}
+
 pub fn has_cpu_metric(hpa: &Hpa) -> bool {
     let mut sources = hpa.metrics.iter().map(|metric| &metric.source);
     sources.any(|source| source.resource() == Some(Resource::Cpu))
 }
 
 impl Held<'_> {
+    /// Whether a target at `point` holds it. Where the history can't tell, only an HPA that is over its target at its
+    /// maximum counts. Any other may have just the pods that its load needs.
+    pub fn is_held_at(&self, point: Bytes, median: Bytes, lately: &Totals) -> bool {
+        if lately.highest_replicas <= self.hpa.min_replicas {
+            return false;
+        }
+        if self.is_proven {
+            return point < freeing_point(self.usual, self.hpa.min_replicas, self.tolerances);
+        }
+        let is_pinned = lately.seconds_at_maximum as f64 >= lately.seconds as f64 * PINNED_SHARE;
+        is_pinned && median > point.times(1.0 + self.tolerances.scale_up)
+    }
+
     pub fn freeing(&self) -> Result<Freeing, NotFreed> {
         let guard = self.guard()?;
         let mut sources = self.hpa.metrics.iter().map(|metric| &metric.source);

@@ -2,6 +2,10 @@
 
 use crate::model::units::Bytes;
 
+/// What a pod exceeds for this share of the time is a peak, and not its usual use.
+const PEAK_SHARE: f64 = 0.01;
+/// In a short history, so is what it exceeds for this long, up to a quarter of the time.
+const PEAK_SECONDS: f64 = 300.0;
 /// Of the limit.
 pub const NEAR_LIMIT: f64 = 0.9;
 /// Of a node's memory. With less left it is near eviction, though nothing grows.
@@ -36,6 +40,11 @@ pub fn round_up(amount: Bytes) -> Bytes {
     let step = (1 << amount.0.max(1).ilog2()) / 16;
     let step = u64::max(step, Bytes::mib(1).0);
     Bytes(amount.0.div_ceil(step).saturating_mul(step))
+}
+
+/// The share of so many seconds for which a pod stays within its usual use.
+pub fn usual_share(seconds: i64) -> f64 {
+    1.0 - (PEAK_SECONDS / seconds.max(1) as f64).clamp(PEAK_SHARE, 0.25)
 }
 
 #[cfg(test)]

@@ -49,8 +49,7 @@ impl Estimate {
         let experiments: Vec<Experiment> = pairs
             .filter_map(|pair| experiment(history, demand, &pair[0], &pair[1]))
             .collect();
-        let used = history.containers[container].mean.working_set.iter();
-        let usual = weighted_median(used.map(|(_, bytes)| (bytes, 1.0)));
+        let usual = history.containers[container].mean.working_set.quantile(0.5);
         Self {
             spread: spread(&experiments),
             usual: Bytes(usual.unwrap_or(0.0) as u64),

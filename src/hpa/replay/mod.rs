@@ -7,6 +7,7 @@ mod demand;
 pub mod difference;
 pub mod estimate;
 mod fleet;
+pub mod held;
 pub mod model;
 pub mod remedy;
 pub mod report;

@@ -1,6 +1,7 @@
 //! What to change in an HPA that was in trouble. Each change is replayed before it is advised.
 
 use super::difference::Difference;
+use super::held::HeldByMemory;
 use super::model::{Extreme, Model, Replay, Step};
 use super::settings::{Alternative, Settings};
 use crate::hpa::controller::flags::Flags;
@@ -12,11 +13,13 @@ use crate::model::hpa::Hpa;
 const SCALE_UP_WINDOWS: [i64; 2] = [60, 120];
 const SCALE_DOWN_WINDOWS: [i64; 3] = [600, 900, 1800];
 /// An HPA that is at its maximum for a smaller share of the time only uses the room that it was given.
-const PINNED_SHARE: f64 = 0.1;
+const CRAMPED_SHARE: f64 = 0.1;
 /// An HPA that would fill this many times its maximum runs away.
 const RUNAWAY_FACTOR: i32 = 4;
 
 pub enum Remedy {
+    /// With what the freed HPA does in the replay.
+    Free(HeldByMemory, Option<Difference>),
     /// The windows that end the flapping, with the one that costs fewer pod-hours first. Empty if none does.
     Calm(Vec<Window>),
     /// It flapped, but the replay of today's settings doesn't.
@@ -43,17 +46,29 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn remedies(&self, summary: &Summary) -> Vec<Remedy> {
-        let last = self.history.last_spec();
-        let Some(hpa) = last.filter(|_| summary.troubled_seconds > 0) else {
+        let Some(hpa) = self.history.last_spec() else {
             return Vec::new();
         };
-        let Some(today) = self.replay(hpa) else {
-            return Vec::new();
-        };
-        let calm = summary.flaps.then(|| self.calm(hpa, &today));
-        let is_pinned = summary.seconds_at_maximum > 0 && is_pinned(&today);
-        let room = is_pinned.then(|| self.make_room(hpa, &today)).flatten();
-        room.into_iter().chain(calm).collect()
+        let held = HeldByMemory::find(self.history, self.model, hpa, self.flags);
+        let needs_replay = held.is_some() || summary.flaps || summary.seconds_at_maximum > 0;
+        let today = needs_replay.then(|| self.replay(hpa)).flatten();
+
+        let mut remedies = Vec::new();
+        if let Some(held) = held {
+            let freed = held.freed(hpa).and_then(|freed| self.replay(&freed));
+            let both = today.as_ref().zip(freed);
+            let difference =
+                both.map(|(today, freed)| Difference::between(self.history, today, &freed));
+            remedies.push(Remedy::Free(held, difference));
+        } else if let Some(today) = today.as_ref().filter(|today| is_cramped(today)) {
+            remedies.extend(self.make_room(hpa, today));
+        }
+        remedies.extend(
+            today
+                .filter(|_| summary.flaps)
+                .map(|today| self.calm(hpa, &today)),
+        );
+        remedies
     }
 
     fn calm(&self, hpa: &Hpa, today: &Replay) -> Remedy {
@@ -123,8 +138,8 @@ impl Trial<'_> {
     }
 }
 
-fn is_pinned(replay: &Replay) -> bool {
-    replay.totals.seconds_at_maximum as f64 > PINNED_SHARE * replay.totals.seconds as f64
+fn is_cramped(replay: &Replay) -> bool {
+    replay.totals.seconds_at_maximum as f64 > CRAMPED_SHARE * replay.totals.seconds as f64
 }
 
 fn flaps(replay: &Replay) -> bool {

@@ -73,6 +73,13 @@ impl Track {
         self.iter().map(|(_, value)| value).reduce(f64::max)
     }
 
+    /// The value that it stayed within for this share of its frames.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        let mut values: Vec<f64> = self.iter().map(|(_, value)| value).collect();
+        let rank = (values.len().checked_sub(1)? as f64 * share).ceil() as usize;
+        Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+    }
+
     pub fn mean(&self) -> Option<f64> {
         let count = self.iter().count();
         let total: f64 = self.iter().map(|(_, value)| value).sum();

@@ -7,4 +7,5 @@ mod diff;
 mod harm;
 pub mod made_up;
 mod output;
+mod page;
 mod sizing;

@@ -115,6 +115,39 @@ fn a_what_if_is_compared_with_the_replay_and_its_error_is_no_difference() {
 }
 
 #[test]
+fn what_to_do_about_a_held_hpa_is_what_advise_says() {
+    let advice = run("advise --demo -o json").json();
+    let histories = run("history --demo -A -o json").json();
+    let mut freed = Vec::new();
+    for workload in list(&advice["workloads"]) {
+        let name = workload["workload"].as_str().unwrap();
+        let (reasons, to_do) = (
+            workload["reasons"].to_string(),
+            hpa(&histories, name)["toDo"].to_string(),
+        );
+        let is_taken_out = reasons.contains("Take this memory metric out");
+        assert_eq!(
+            to_do.contains("Take the metric memory out"),
+            is_taken_out,
+            "{name}: {to_do}"
+        );
+        for guard in [
+            "Add a CPU metric",
+            "Its CPU metric keeps",
+            "but the pods stay",
+        ] {
+            assert_eq!(
+                to_do.contains(guard),
+                reasons.contains(guard),
+                "{name}: {to_do} {reasons}"
+            );
+        }
+        freed.extend(is_taken_out.then_some(name));
+    }
+    assert!(freed.contains(&"orders"), "{freed:?}");
+}
+
+#[test]
 fn a_manifest_is_named_by_what_it_changes() {
     let memory = json!([{"type": "Resource", "resource": {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 70}}}]);
     let mut object: Value = serde_json::from_str(&manifest("catalog", &memory)).unwrap();

@@ -162,6 +162,19 @@ fn the_window_that_calms_flapping_is_the_one_that_the_replay_finds_better() {
 }
 
 #[test]
+fn a_maximum_that_is_too_low_for_the_load_is_raised_to_what_it_asked_for() {
+    let mut samples = Samples::hpa(|_| 10.0);
+    // 9 cores, at 70% of a core for each pod, ask for 13 pods.
+    samples.metric("cpu", |_| 90.0);
+    for pod in 0..10 {
+        samples.pod(&format!("web-{pod}"), -3600..WHOLE.end, |_| 0.9);
+    }
+    let entry = history(&Store::of_recording(&samples.0), 0);
+    let remedy = entry["toDo"][0].as_str().unwrap();
+    assert!(remedy.starts_with("Raise `maxReplicas` to 13,"), "{remedy}");
+}
+
+#[test]
 fn time_held_up_by_memory_counts_whether_or_not_the_window_has_its_scale_out() {
     let mut samples = Samples::hpa(|second| if second < 1800 { 3.0 } else { 4.0 });
     samples.metric("cpu", |_| 10.0);

@@ -3,13 +3,9 @@
 use std::ops::Range;
 
 use super::observed::{Observed, Step};
-use crate::memory::thresholds::{is_much_cache, is_near_limit};
+use crate::memory::thresholds::{is_much_cache, is_near_limit, usual_share};
 use crate::model::units::Bytes;
 
-/// What it exceeds for this share of the time is a peak, and not its usual use.
-const PEAK_SHARE: f64 = 0.01;
-/// In a short history, so is what it exceeds for this long, up to a quarter of the time.
-const PEAK_SECONDS: f64 = 300.0;
 const MIN_REREADING_SHARE: f64 = 0.05;
 /// A log that nothing reads leaves less than this in the working set.
 const MIN_CACHE_IN_USE: Bytes = Bytes::mib(32);
@@ -36,8 +32,7 @@ impl Usage {
         let mut unreclaimable: Vec<Bytes> = all(Step::unreclaimable).collect();
         let rereading = steps.iter().filter(|step| step.rereads_cache).count();
         let hiding = steps.iter().filter(|step| step.may_hide_shared_memory);
-        let seconds = observed.grid.seconds_in(steps.len().max(1)) as f64;
-        let usual_share = 1.0 - (PEAK_SECONDS / seconds).clamp(PEAK_SHARE, 0.25);
+        let usual_share = usual_share(observed.grid.seconds_in(steps.len()));
         Self {
             usual: quantile(&mut working_sets, usual_share),
             usual_unreclaimable: quantile(&mut unreclaimable, usual_share),

@@ -83,10 +83,15 @@ fn replayed_pods(case: &Case<'_>, decision: &Decision) -> Option<(f64, f64)> {
 fn outline(observed: &Observed) -> Outline {
     let fine = observed.grid;
     let frames_in_one = fine.len().div_ceil(OUTLINE_FRAMES);
+    let kills = observed
+        .deaths
+        .iter()
+        .filter(|death| death.cause.is_oom_kill());
     let mut outline = Outline {
         grid: Grid::new(fine.start(), fine.end(), fine.seconds_in(frames_in_one)),
         working_set: Track::default(),
         unreclaimable: Track::default(),
+        kills: kills.map(|death| death.time).collect(),
     };
     for (frame, step) in observed.steps(fine.frames()) {
         let frame = frame / frames_in_one;

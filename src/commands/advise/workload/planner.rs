@@ -9,7 +9,7 @@ use super::result::HpaReason;
 use super::stuck::Stuck;
 use crate::commands::advise::sizing::demand::Demand;
 use crate::commands::advise::sizing::usage::Usage;
-use crate::hpa::freeing::{freeing_point, is_within_reach};
+use crate::hpa::freeing::{freeing_point, is_over_by_cache, is_within_reach};
 use crate::memory::thresholds::is_diluted;
 use crate::model::hpa::{Hpa, Source, Target};
 use crate::model::units::Bytes;
@@ -78,9 +78,8 @@ impl Planner<'_> {
         };
         let unreclaimable = self.total(source, |usage| usage.peak_unreclaimable);
         let is_cache_heavy = self.usage(main).is_some_and(|usage| usage.is_cache_heavy());
-        let is_held_by_cache = is_cache_heavy
-            && unreclaimable < point
-            && point < self.total(source, |usage| usage.usual);
+        let usual = self.total(source, |usage| usage.usual);
+        let is_held_by_cache = is_cache_heavy && is_over_by_cache(point, usual, unreclaimable);
         match self.spread_of(main) {
             Spread::Shared => (Spread::Shared, HpaReason::FollowsLoad),
             _ if is_held_by_cache => (Spread::Fixed, HpaReason::HeldByCache),

@@ -52,6 +52,8 @@ pub struct Outline {
     pub grid: Grid,
     pub working_set: Track,
     pub unreclaimable: Track,
+    /// OOM kills in any pod, oldest first.
+    pub kills: Vec<Timestamp>,
 }
 
 #[derive(Clone, Debug)]

@@ -8,19 +8,16 @@ use super::past::{Past, Replay, Spread};
 use super::plan::{self, Plan};
 use super::result::HpaReason;
 use crate::commands::advise::sizing::usage::Usage;
-use crate::hpa::freeing::{Held, freeing_point, has_cpu_metric, is_within_reach};
+use crate::hpa::freeing::{Held, LATELY_SECONDS, PINNED_SHARE, has_cpu_metric, is_within_reach};
 use crate::hpa::replay::model::Extreme;
 use crate::model::hpa::Hpa;
 
 /// Of the time at its maximum.
-const PINNED_SHARE: f64 = 0.5;
 const UNPINNED_SHARE: f64 = 0.1;
 /// Memory is flat if it usually stays within this many times its median.
 const FLAT_FACTOR: f64 = 1.1;
 const SEARCH_FACTOR: f64 = 1.15;
 const SEARCH_STEPS: usize = 10;
-/// Whether it is held is judged by this much of the end of the history.
-const LATELY_SECONDS: i64 = 86_400;
 
 pub struct Stuck<'a> {
     pub case: &'a Case<'a>,
@@ -33,21 +30,11 @@ pub struct Stuck<'a> {
 impl Stuck<'_> {
     /// For memory that isn't known to follow the load.
     pub fn free(&self, plan: &mut Plan) {
-        let Some(past) = self
-            .case
-            .past
-            .as_ref()
-            .filter(|past| self.is_held(past, plan))
-        else {
+        let Some(past) = self.case.past.as_ref() else {
             return;
         };
         let cpu = past.cpu(self.frames.clone());
         let is_proven = plan.spread == Spread::Fixed;
-        let is_flat = self.usage.usual <= self.usage.median.times(FLAT_FACTOR);
-        let ignores_load = is_flat && cpu.as_ref().is_some_and(|cpu| cpu.has_moved());
-        if !is_proven && ignores_load {
-            plan.reasons = vec![HpaReason::FlatUnderLoad];
-        }
         let held = Held {
             hpa: self.hpa,
             tolerances: self.case.tolerances(),
@@ -56,6 +43,14 @@ impl Stuck<'_> {
             cpu: cpu.as_ref(),
             is_proven,
         };
+        if !self.is_held(past, plan, &held) {
+            return;
+        }
+        let is_flat = self.usage.usual <= self.usage.median.times(FLAT_FACTOR);
+        let ignores_load = is_flat && cpu.as_ref().is_some_and(|cpu| cpu.has_moved());
+        if !is_proven && ignores_load {
+            plan.reasons = vec![HpaReason::FlatUnderLoad];
+        }
         let freeing = match held.freeing() {
             Ok(freeing) => freeing,
             Err(why) => return plan.reasons.push(HpaReason::NotFreed(why)),
@@ -104,10 +99,7 @@ impl Stuck<'_> {
         plan.reasons.push(HpaReason::NoBetterPoint);
     }
 
-    /// Where the history can't tell, only an HPA that is over its target at its maximum counts. Any other may have
-    /// just the pods that its load needs.
-    fn is_held(&self, past: &Past<'_>, plan: &Plan) -> bool {
-        let (hpa, tolerances) = (self.hpa, self.case.tolerances());
+    fn is_held(&self, past: &Past<'_>, plan: &Plan, held: &Held<'_>) -> bool {
         let lately = self.case.grid.frames_in(LATELY_SECONDS);
         let lately = self
             .frames
@@ -117,14 +109,7 @@ impl Stuck<'_> {
         let (Some(point), Some(totals)) = (plan.point, past.recorded(lately)) else {
             return false;
         };
-        if totals.highest_replicas <= hpa.min_replicas {
-            return false;
-        }
-        if plan.spread == Spread::Fixed {
-            return point < freeing_point(self.usage.usual, hpa.min_replicas, tolerances);
-        }
-        let is_pinned = totals.seconds_at_maximum as f64 >= totals.seconds as f64 * PINNED_SHARE;
-        is_pinned && self.usage.median > point.times(1.0 + tolerances.scale_up)
+        held.is_held_at(point, self.usage.median, &totals)
     }
 
     /// A load that was seen to leave memory alone excuses time above the request, but never a kill.

@@ -1,8 +1,7 @@
 //! The other past beside the real one.
 
-use super::phrases::{self, duration, times};
+use super::phrases::{self, duration, relative, times};
 use super::replay;
-use crate::hpa::replay::difference::Difference;
 use crate::hpa::replay::report::{DescribedContainer, Outcome, Report, WhatIf};
 use crate::hpa::replay::totals::{ContainerTotals, Totals};
 use crate::model::resources::Resource;
@@ -66,7 +65,8 @@ fn outcome(outcome: &Outcome<'_>) -> String {
     let replicas = phrases::span(other.lowest_replicas, other.highest_replicas);
     let mut text = format!("it would have run {replicas} replicas");
     if let Some(difference) = &outcome.difference {
-        text += &format!(", with {}", pod_hours(difference));
+        let change = relative(difference.pod_hours, ["as many", "fewer", "more"]);
+        text += &format!(", with {change} pod-hours");
         if let Some(change) = difference.reserved {
             text += &format!(
                 " and {} memory reserved",
@@ -77,13 +77,6 @@ fn outcome(outcome: &Outcome<'_>) -> String {
     text
 }
 
-pub fn pod_hours(difference: &Difference) -> String {
-    format!(
-        "{} pod-hours",
-        relative(difference.pod_hours, ["as many", "fewer", "more"])
-    )
-}
-
 fn kill(container: &ContainerTotals) -> Option<String> {
     (container.times_over_limit > 0).then(|| {
         format!(
@@ -92,16 +85,6 @@ fn kill(container: &ContainerTotals) -> Option<String> {
             times(container.times_over_limit)
         )
     })
-}
-
-fn relative(change: f64, [same, less, more]: [&str; 3]) -> String {
-    let percent = (100.0 * change).round();
-    match percent {
-        _ if percent == 0.0 => format!("about {same}"),
-        _ if !percent.is_finite() => more.to_owned(),
-        ..0.0 => format!("{}% {less}", -percent),
-        _ => format!("{percent}% {more}"),
-    }
 }
 
 pub fn table(report: &Report) -> Option<Table> {

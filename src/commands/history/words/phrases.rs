@@ -131,3 +131,14 @@ pub fn sentence(text: &str) -> String {
     let first = characters.next().into_iter().flat_map(char::to_uppercase);
     first.chain(characters).chain(['.']).collect()
 }
+
+/// `change` is a share, as -0.25 for a quarter less.
+pub fn relative(change: f64, [same, less, more]: [&str; 3]) -> String {
+    let percent = (100.0 * change).round();
+    match percent {
+        _ if percent == 0.0 => format!("about {same}"),
+        _ if !percent.is_finite() => more.to_owned(),
+        ..0.0 => format!("{}% {less}", -percent),
+        _ => format!("{percent}% {more}"),
+    }
+}

@@ -1,16 +1,22 @@
 //! What to do about an HPA's troubles.
 
-use super::comparison::pod_hours;
-use super::phrases::duration;
+use super::phrases::{self, duration};
+use crate::hpa::replay::difference::Difference;
+use crate::hpa::replay::held::{self, HeldByMemory};
 use crate::hpa::replay::remedy::{Remedy, Window};
 use crate::hpa::replay::report::Report;
 use crate::hpa::scaling_events::event::Cause;
+use crate::model::hpa::Hpa;
+use crate::report::freeing;
 
 /// Never empty: it ends with where to get the pods' sizes.
 pub fn sentences(report: &Report) -> Vec<String> {
     let (history, story) = (&report.history, &report.story);
     let subject = format!("{} -n {}", history.name, history.namespace);
-    let mut sentences: Vec<String> = report.remedies.iter().map(remedy).collect();
+    let mut sentences = Vec::new();
+    if let Some(hpa) = history.last_spec() {
+        sentences.extend(report.remedies.iter().map(|each| remedy(each, hpa)));
+    }
     if !story.summary.outages.is_empty() {
         sentences.push(format!(
             "If it loses its metrics again, `memgap explain {subject}` gives the cause. Look for pods that aren't ready, a \
@@ -50,15 +56,16 @@ pub fn sentences(report: &Report) -> Vec<String> {
     sentences
 }
 
-fn remedy(remedy: &Remedy) -> String {
+fn remedy(remedy: &Remedy, hpa: &Hpa) -> String {
     match remedy {
+        Remedy::Free(held, difference) => free(held, hpa, difference.as_ref()),
         Remedy::Calm(windows) => calm(windows),
         Remedy::FlapsUnexplained => {
             "Its latest settings don't flap in the replay. If they are not new, try a `behavior` with --with.".to_owned()
         }
         Remedy::RaiseMaximum(replicas, difference) => format!(
-            "Raise `maxReplicas` to {replicas}, which is the most that the load asked for. In the replay that takes {}.",
-            pod_hours(difference)
+            "Raise `maxReplicas` to {replicas}, which is the most that the load asked for. In the replay it then runs {}.",
+            pods(difference)
         ),
         Remedy::RunsAway => {
             "Don't raise `maxReplicas`: in the replay more pods don't bring the metric to its target, and it fills any \
@@ -66,6 +73,36 @@ fn remedy(remedy: &Remedy) -> String {
                 .to_owned()
         }
     }
+}
+
+fn free(held: &HeldByMemory, hpa: &Hpa, difference: Option<&Difference>) -> String {
+    let name = phrases::metric(&held.source);
+    let why = match held.cause {
+        Some(held::Cause::Cache) => "each new pod fills a cache of its own",
+        Some(held::Cause::FixedMemory) => "more pods didn't lower it",
+        None => {
+            return "Don't raise `maxReplicas` yet. Memory holds it there, and the history can't tell whether more pods \
+                    lower that. `memgap advise` tests a higher target both ways."
+                .to_owned();
+        }
+    };
+    let freed = match held.freeing {
+        Ok(freed) => freed,
+        Err(why) => return freeing::not_freed(why),
+    };
+    let change = match freed.point {
+        None => format!("Take the metric {name} out of the HPA"),
+        Some(point) => {
+            let target = phrases::target(&held.source, held.target_at(point));
+            format!("Raise the target for {name} to {target}, with today's request")
+        }
+    };
+    let effect = difference.map(|each| format!(" In the replay it then runs {}.", pods(each)));
+    format!(
+        "{change}, since {why}. {}{}",
+        freeing::guard(freed.guard, hpa),
+        effect.unwrap_or_default()
+    )
 }
 
 fn calm(windows: &[Window]) -> String {
@@ -86,14 +123,10 @@ fn calm(windows: &[Window]) -> String {
         name(best),
         best.seconds,
         duration(best.seconds),
-        pod_hours(&best.difference)
+        pods(&best.difference)
     );
     for other in others {
-        text += &format!(
-            " A {} would take {}.",
-            name(other),
-            pod_hours(&other.difference)
-        );
+        text += &format!(" A {} would run {}.", name(other), pods(&other.difference));
     }
     text
 }
@@ -101,4 +134,9 @@ fn calm(windows: &[Window]) -> String {
 fn name(window: &Window) -> String {
     let direction = if window.is_scale_up { "up" } else { "down" };
     format!("scale-{direction} window of {}", duration(window.seconds))
+}
+
+fn pods(difference: &Difference) -> String {
+    let change = phrases::relative(difference.pod_hours, ["as many", "fewer", "more"]);
+    format!("{change} pods on average")
 }

@@ -6,7 +6,8 @@ use crate::commands::advise::words::figures::{self, amount};
 use crate::commands::advise::words::proof;
 use crate::commands::advise::words::reasons::reasons;
 use crate::commands::advise::words::risks;
-use crate::commands::advise::workload::result::{Advice, ContainerAdvice};
+use crate::commands::advise::workload::result::{Advice, ContainerAdvice, HpaAdvice};
+use crate::hpa::freeing::{CPU_TARGET_PERCENT, has_cpu_metric};
 use crate::model::units::Bytes;
 use crate::report::chart::model::{Chart, Role, Unit};
 use crate::report::screen::{BOLD, PLAIN};
@@ -21,6 +22,8 @@ pub struct Section {
     pub confidence: String,
     pub reasons: Vec<String>,
     pub charts: Vec<Chart>,
+    /// Each with its caption.
+    pub last_change: Option<(String, Table)>,
     pub backtest: Option<(String, Table)>,
     pub change: Option<String>,
 }
@@ -36,6 +39,10 @@ impl Section {
             confidence: figures::confidence_sentence(advice),
             reasons: reasons(advised),
             charts: charted.filter_map(chart).collect(),
+            last_change: advice
+                .last_change
+                .as_ref()
+                .map(|change| (proof::change_caption(change), proof::change_table(change))),
             backtest: advice.backtest.as_ref().map(|backtest| {
                 let caption = proof::backtest_caption(backtest);
                 (caption, proof::backtest_table(advice, backtest))
@@ -64,19 +71,32 @@ fn today_and_advised(advice: &Advice) -> Table {
             both.map(|each| amount(each.limit)),
         );
     }
-    for change in advice.hpa.iter().flat_map(|hpa| &hpa.changes) {
-        let advised = change
-            .advised
-            .as_ref()
-            .map_or("none".to_owned(), figures::target);
-        row(
-            "HPA memory target".to_owned(),
-            [figures::target(&change.today), advised],
-        );
+    for (name, both) in advice.hpa.iter().flat_map(of_hpa) {
+        row(name.to_owned(), both);
     }
     let reserved = bytes_alike([advice.reserved, advice.advised_reserved]);
     row("Reserved by all pods, on average".to_owned(), reserved);
     table
+}
+
+fn of_hpa(hpa: &HpaAdvice) -> Vec<(&'static str, [String; 2])> {
+    let none = || "none".to_owned();
+    let mut rows = Vec::new();
+    for change in &hpa.changes {
+        let advised = change.advised.as_ref().map_or_else(none, figures::target);
+        rows.push((
+            "HPA memory target",
+            [figures::target(&change.today), advised],
+        ));
+    }
+    if has_cpu_metric(&hpa.advised()) && !has_cpu_metric(&hpa.today) {
+        rows.push(("HPA CPU target", [none(), format!("{CPU_TARGET_PERCENT}%")]));
+    }
+    if hpa.min_replicas != hpa.today.min_replicas {
+        let both = [hpa.today.min_replicas, hpa.min_replicas];
+        rows.push(("HPA minimum", both.map(|replicas| replicas.to_string())));
+    }
+    rows
 }
 
 fn chart(container: &ContainerAdvice) -> Option<Chart> {
@@ -102,7 +122,8 @@ fn chart(container: &ContainerAdvice) -> Option<Chart> {
         both.map(|each| each.limit),
         [Role::Bound, Role::OtherExtreme],
     );
-    Some(chart)
+    let kills = outline.kills.clone();
+    Some(Chart { kills, ..chart })
 }
 
 /// Today's and the advised, or one line where they are the same.
