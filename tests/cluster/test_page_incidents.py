@@ -31,11 +31,11 @@ def wait_for_rounds(page, count):
 def heights(trend, shares):
     """How high the filled area is at each share of the chart's width, from 0 to 1."""
     script = """(svg, shares) => shares.map(share => {
-      const { width, height } = svg.viewBox.baseVal, area = svg.querySelector("path.held");
+      const { width, height } = svg.viewBox.baseVal, area = svg.querySelector("path.filled");
       const rows = [...Array(100).keys()].map(row => new DOMPoint(share * width, (row + 0.5) / 100 * height));
       return rows.filter(point => area.isPointInFill(point)).length / 100;
     })"""
-    return trend.locator("svg").evaluate(script, shares)
+    return trend.locator(".plot svg").evaluate(script, shares)
 
 
 def test_a_second_leak_has_its_countdown_before_all_past_kills(opened, edited):
