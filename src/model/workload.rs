@@ -35,6 +35,15 @@ impl Workload {
         parent.unwrap_or_else(|| Self::named(&owner.kind, &owner.name))
     }
 
+    /// A guess, for a store that keeps no owners of Jobs or of ReplicaSets.
+    pub fn parent_by_name(&self) -> Option<Self> {
+        match self.kind.as_str() {
+            "Job" => parent_of_job(&self.name),
+            "ReplicaSet" => Some(Self::named("Deployment", self.name.rsplit_once('-')?.0)),
+            _ => None,
+        }
+    }
+
     fn named(kind: &str, name: &str) -> Self {
         Self {
             kind: kind.to_owned(),

@@ -3,7 +3,9 @@
 use super::facts::{self, Fact};
 use super::reader::{HOUR, Reader, equal_step};
 use crate::model::series::Window;
-use crate::sources::prometheus::{Aggregate, Function, PrometheusError, Query, Sampling};
+use crate::sources::prometheus::{
+    Aggregate, Function, Matcher, PrometheusError, Query, Sampling, Store,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
@@ -33,11 +35,30 @@ pub async fn require(
     };
     match span(usual).await {
         Err(missing @ PrometheusError::MissingSeries { .. }) => match span(own).await {
-            Err(PrometheusError::MissingSeries { .. }) => Err(missing),
+            Err(PrometheusError::MissingSeries { .. }) => {
+                Err(unlabelled(reader.store, usual, window)
+                    .await?
+                    .unwrap_or(missing))
+            }
             found => found,
         },
         found => found,
     }
+}
+
+/// The error for a fact of cAdvisor's whose series are all there but name no container.
+async fn unlabelled(
+    store: &dyn Store,
+    fact: Fact,
+    window: Window,
+) -> Result<Option<PrometheusError>, PrometheusError> {
+    let metric = fact.usual_metric();
+    let has = async |selector| highest_of(store, vec![selector], window).await;
+    let is_unlabelled = fact == facts::WORKING_SET
+        && has(Reader::new(store, None).usual(fact)).await?.is_none()
+        && has(store.matcher(metric)).await?.is_some();
+    let origin = store.origin().clone();
+    Ok(is_unlabelled.then_some(PrometheusError::NoContainerLabel { origin, metric }))
 }
 
 async fn kills_lack(reader: Reader<'_>, window: Window) -> Result<Option<Fact>, PrometheusError> {
@@ -58,12 +79,20 @@ pub async fn highest(
     fact: Fact,
     window: Window,
 ) -> Result<Option<f64>, PrometheusError> {
+    highest_of(reader.store, reader.selectors(fact).collect(), window).await
+}
+
+async fn highest_of(
+    store: &dyn Store,
+    selectors: Vec<Matcher>,
+    window: Window,
+) -> Result<Option<f64>, PrometheusError> {
     let last_hour = Window::instant(window.end).reaching_back(HOUR.min(window.length()));
     for window in [last_hour, window] {
         let step = equal_step(window);
-        let query = Query::new(reader.selectors(fact), Sampling::each(step, Function::Max));
+        let query = Query::new(selectors.clone(), Sampling::each(step, Function::Max));
         let query = query.by(Aggregate::Max, &[]);
-        let answer = reader.store.read(&query, window.step_ends(step)).await?;
+        let answer = store.read(&query, window.step_ends(step)).await?;
         let samples = answer.iter().flat_map(|series| &series.samples);
         if let Some(highest) = samples.map(|sample| sample.value).reduce(f64::max) {
             return Ok(Some(highest));

@@ -1,5 +1,7 @@
 //! Something that a store can tell of an object, whichever series carry it.
 
+use super::stand_in::Conversion;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fact {
     /// All of them are read.
@@ -11,6 +13,8 @@ pub struct Fact {
     pub only: &'static [(&'static str, &'static [&'static str])],
     /// What is read in its place where the store has none of `metrics`.
     pub otherwise: Option<&'static Fact>,
+    /// For one that stands in for a series of another shape.
+    pub conversion: Option<Conversion>,
 }
 
 /// It decides what stands for a step, when not every sample is read.
@@ -37,6 +41,15 @@ impl Fact {
     pub(super) const fn otherwise(self, other: &'static Self) -> Self {
         let otherwise = Some(other);
         Self { otherwise, ..self }
+    }
+
+    pub(super) const fn read_as(self, nature: Nature, conversion: Conversion) -> Self {
+        let conversion = Some(conversion);
+        Self {
+            nature,
+            conversion,
+            ..self
+        }
     }
 
     /// The series to name where the store lacks this fact.

@@ -2,6 +2,7 @@
 
 use super::fact::Nature::{Flag, Gauge, Peak, Rate, Replicas, Setting};
 pub use super::fact::{Fact, Nature};
+use super::stand_in::Conversion;
 
 pub const HPA_LABEL: &str = "horizontalpodautoscaler";
 
@@ -9,20 +10,28 @@ pub const HPA_LABEL: &str = "horizontalpodautoscaler";
 pub const POD_OWNER: Fact = pod(Setting, &["kube_pod_owner"]);
 pub const REPLICASET_OWNER: Fact = of("replicaset", Setting, &["kube_replicaset_owner"]);
 pub const JOB_OWNER: Fact = of("job_name", Setting, &["kube_job_owner"]);
+pub const CONTROLLER_OWNER: Fact = of("replicationcontroller", Setting, &["kube_replicationcontroller_owner"]);
 /// The count of kills outlives a pod that no scrape caught alive.
-pub const OWN_WORKLOAD: Fact = pod(Flag, &["memgap_pod_kubelet_wss_bytes", "memgap_container_kubelet_wss_bytes", "memgap_container_ooms_total", "memgap_pod_evictions_total"]);
+pub const OWN_WORKLOAD: Fact = pod(Flag, &["memgap_container_start_timestamp_seconds", "memgap_pod_kubelet_wss_bytes", "memgap_container_kubelet_wss_bytes", "memgap_container_ooms_total", "memgap_pod_evictions_total"]);
 
 // A pod's state.
 pub const NODE: Fact = pod(Setting, &["kube_pod_info"]).otherwise(&OWN_NODE);
 const OWN_NODE: Fact = pod(Setting, &["memgap_pod_kubelet_wss_bytes", "memgap_container_ooms_total", "memgap_container_last_oom_timestamp_seconds", "memgap_pod_evictions_total"]);
 pub const PHASE: Fact = pod(Flag, &["kube_pod_status_phase"]);
-pub const NOT_RUNNING: Fact = PHASE.only(&[("phase", &["Pending", "Succeeded", "Failed"])]);
-pub const READINESS: Fact = pod(Gauge, &["kube_pod_status_ready"]);
-pub const READY: Fact = READINESS.only(&[("condition", &["true"])]);
+pub const NOT_RUNNING: Fact = PHASE.only(&[("phase", &["Pending", "Succeeded", "Failed"])]).otherwise(&OWN_PENDING);
+const OWN_PENDING: Fact = OWN_START.only(&[("pod_state", &["pending"])]).read_as(Flag, Conversion::Pending);
+pub const READINESS: Fact = pod(Gauge, &["kube_pod_status_ready"]).otherwise(&OWN_START.read_as(Gauge, Conversion::ReadyCondition));
+pub const READY: Fact = READINESS.only(&[("condition", &["true"])]).otherwise(&CONTAINER_READY);
+pub const CONTAINER_READY: Fact = pod(Gauge, &["kube_pod_container_status_ready"]).otherwise(&OWN_READY);
+const OWN_READY: Fact = OWN_START.read_as(Gauge, Conversion::Ready).otherwise(&RUNNING);
+const RUNNING: Fact = pod(Gauge, PHASE.metrics).only(&[("phase", &["Running"])]).otherwise(&MEASURED);
+const MEASURED: Fact = pod(Gauge, &["memgap_container_kubelet_wss_bytes", "container_memory_working_set_bytes"]).read_as(Gauge, Conversion::Presence);
 pub const READY_TIME: Fact = pod(Setting, &["kube_pod_status_ready_time"]);
 pub const POD_CREATED: Fact = pod(Setting, &["kube_pod_created"]);
 pub const POD_STARTED: Fact = pod(Setting, &["kube_pod_start_time"]);
-pub const POD_DELETED: Fact = pod(Gauge, &["kube_pod_deletion_timestamp"]);
+/// A restart then looks like a new pod, which to its memory it is.
+pub const POD_OR_RUN_STARTED: Fact = POD_STARTED.otherwise(&RUN_STARTED);
+pub const POD_DELETED: Fact = pod(Gauge, &["kube_pod_deletion_timestamp"]).otherwise(&OWN_START.only(&[("pod_state", &["terminating"])]));
 /// For any resource.
 pub const EVICTED: Fact = pod(Flag, &["kube_pod_status_reason"]).only(&[("reason", &["Evicted"])]);
 /// For memory. It is there only for a while after one.
@@ -32,7 +41,13 @@ pub const MEMORY_PRESSURE: Fact = of("node", Gauge, &["kube_node_status_conditio
 
 // A container's settings.
 pub const CONTAINER_INFO: Fact = pod(Setting, &["kube_pod_container_info"]);
-pub const INIT_INFO: Fact = pod(Setting, &["kube_pod_init_container_info"]);
+pub const INIT_INFO: Fact = pod(Setting, &["kube_pod_init_container_info"]).otherwise(&OWN_INIT_INFO);
+const OWN_INIT_INFO: Fact = OWN_START.only(&[("role", &["init", "sidecar"])]).read_as(Setting, Conversion::Role);
+pub const SIDECAR: Fact = INIT_INFO.only(&[("restart_policy", &["Always"])]);
+pub const ANY_REQUEST: Fact = pod(Setting, &["kube_pod_container_resource_requests"]);
+pub const ANY_LIMIT: Fact = pod(Setting, &["kube_pod_container_resource_limits"]);
+pub const INIT_REQUEST: Fact = pod(Setting, &["kube_pod_init_container_resource_requests"]);
+pub const INIT_LIMIT: Fact = pod(Setting, &["kube_pod_init_container_resource_limits"]);
 const REQUESTS: Fact = pod(Setting, &["kube_pod_container_resource_requests", "kube_pod_init_container_resource_requests"]);
 const LIMITS: Fact = pod(Setting, &["kube_pod_container_resource_limits", "kube_pod_init_container_resource_limits"]);
 pub const REQUEST: Fact = REQUESTS.only(&[("resource", &["memory"])]).otherwise(&OWN_REQUEST);
@@ -69,8 +84,9 @@ pub const CACHE: Fact = pod(Peak, &["container_memory_cache"]).otherwise(&OWN_CA
 pub const USAGE: Fact = pod(Gauge, &["container_memory_usage_bytes"]);
 pub const SWAP: Fact = pod(Gauge, &["container_memory_swap"]);
 pub const CPU: Fact = pod(Rate, &["container_cpu_usage_seconds_total"]);
-pub const RUN_STARTED: Fact = pod(Peak, &["container_start_time_seconds"]);
 pub const HIGH_WATER_MARK: Fact = pod(Peak, &["container_memory_max_usage_bytes", "memgap_container_peak_bytes"]);
+pub const RUN_STARTED: Fact = pod(Peak, &["container_start_time_seconds"]).otherwise(&OWN_START);
+pub const OWN_START: Fact = pod(Peak, &["memgap_container_start_timestamp_seconds"]);
 pub const OWN_WORKING_SET: Fact = pod(Gauge, &["memgap_container_kubelet_wss_bytes"]);
 pub const OWN_WORKING_SET_SPIKE: Fact = pod(Peak, &["memgap_container_kubelet_wss_recent_max_bytes"]);
 pub const OWN_UNRECLAIMABLE: Fact = pod(Peak, &["memgap_container_unreclaimable_bytes"]);
@@ -103,16 +119,21 @@ pub const DEPLOYMENT_PODS: Fact = of("deployment", Gauge, &["kube_deployment_sta
 pub const STATEFULSET_REVISION: Fact = of("statefulset", Gauge, &["kube_statefulset_status_update_revision"]);
 
 // HPAs.
-pub const HPA_INFO: Fact = hpa(Setting, &["kube_horizontalpodautoscaler_info"]);
-pub const HPA_MIN: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_min_replicas"]);
-pub const HPA_MAX: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_max_replicas"]);
-pub const HPA_TARGET: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_target_metric"]);
+pub const HPA_INFO: Fact = hpa(Setting, &["kube_horizontalpodautoscaler_info"]).otherwise(&OWN_HPA_MAX.read_as(Setting, Conversion::Hpa));
+pub const ANY_HPA: Fact = hpa(Setting, &["kube_horizontalpodautoscaler_spec_max_replicas", "kube_horizontalpodautoscaler_info"]);
+pub const HPA_MIN: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_min_replicas"]).otherwise(&OWN_HPA_MIN);
+pub const HPA_MAX: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_max_replicas"]).otherwise(&OWN_HPA_MAX);
+pub const HPA_TARGET: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_spec_target_metric"]).otherwise(&OWN_HPA_TARGET.read_as(Gauge, Conversion::Hpa));
 /// Despite its name, the value that the controller saw.
-pub const HPA_VALUE: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_status_target_metric"]);
-pub const HPA_CURRENT: Fact = hpa(Replicas, &["kube_horizontalpodautoscaler_status_current_replicas"]);
-pub const HPA_DESIRED: Fact = hpa(Replicas, &["kube_horizontalpodautoscaler_status_desired_replicas"]);
+pub const HPA_VALUE: Fact = hpa(Gauge, &["kube_horizontalpodautoscaler_status_target_metric"]).otherwise(&OWN_HPA_VALUE.read_as(Gauge, Conversion::Hpa));
+pub const HPA_CURRENT: Fact = hpa(Replicas, &["kube_horizontalpodautoscaler_status_current_replicas"]).otherwise(&OWN_HPA_FOUND);
+pub const HPA_DESIRED: Fact = hpa(Replicas, &["kube_horizontalpodautoscaler_status_desired_replicas"]).otherwise(&OWN_HPA_DESIRED);
 pub const HPA_CONDITION: Fact = hpa(Flag, &["kube_horizontalpodautoscaler_status_condition"]);
-pub const HPA_INACTIVE: Fact = HPA_CONDITION.only(&[("condition", &["ScalingActive"]), ("status", &["false"])]);
+pub const HPA_INACTIVE: Fact = HPA_CONDITION.only(&[("condition", &["ScalingActive"]), ("status", &["false"])]).otherwise(&OWN_HPA_FAILING);
+const OWN_HPA_FAILING: Fact = hpa(Flag, &["memgap_hpa_held"]).only(&[("reason", &["failed_metric"])]);
+pub const OWN_HPA_FOUND: Fact = hpa(Replicas, &["memgap_hpa_status_current_replicas"]);
+pub const OWN_HPA_DESIRED: Fact = hpa(Replicas, &["memgap_hpa_status_desired_replicas"]);
+pub const OWN_HPA_CPU_REQUEST: Fact = hpa(Gauge, &["memgap_hpa_metric_cpu_request_cores"]);
 pub const OWN_HPA_MIN: Fact = hpa(Gauge, &["memgap_hpa_min_replicas"]);
 pub const OWN_HPA_MAX: Fact = hpa(Gauge, &["memgap_hpa_max_replicas"]);
 pub const OWN_HPA_CURRENT: Fact = hpa(Replicas, &["memgap_hpa_current_replicas"]);
@@ -131,6 +152,7 @@ const fn of(subject: &'static str, nature: Nature, metrics: &'static [&str]) -> 
         nature,
         only: &[],
         otherwise: None,
+        conversion: None,
     }
 }
 

@@ -10,10 +10,13 @@ mod fact;
 #[rustfmt::skip]
 pub mod facts;
 pub mod history;
+mod install;
 pub mod moment;
+pub mod needs;
 pub mod owners;
 pub mod pod;
 pub mod reader;
 mod scrapes;
+mod stand_in;
 pub mod stretch;
 pub mod table;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::facts::{JOB_OWNER, OWN_WORKLOAD, POD_OWNER, REPLICASET_OWNER};
+use super::facts::{CONTROLLER_OWNER, JOB_OWNER, OWN_WORKLOAD, POD_OWNER, REPLICASET_OWNER};
 use super::reader::{Plan, Reader, equal_step};
 use crate::model::meta::Key;
 use crate::model::series::{Series, Window};
@@ -33,6 +33,8 @@ struct Links {
     parents: HashMap<&'static str, HashMap<Key, Option<Workload>>>,
     /// By the labels of memgap's series, which guess a Job's CronJob from its name.
     labelled: HashMap<Key, Workload>,
+    /// By the same.
+    revisions: HashMap<Key, String>,
 }
 
 impl Owners {
@@ -41,15 +43,24 @@ impl Owners {
         let step = equal_step(window);
         for window in window.step_ends(step).split(step, 1) {
             let plan = |labels| Plan::ever(labels, window.reaching_back(step));
-            let (pods, replica_sets, jobs, labelled) = tokio::try_join!(
+            let (pods, replica_sets, jobs, controllers, labelled) = tokio::try_join!(
                 reader.read(POD_OWNER, plan(OWNER_LABELS)),
                 reader.read(REPLICASET_OWNER, plan(OWNER_LABELS)),
                 reader.read(JOB_OWNER, plan(OWNER_LABELS)),
-                reader.read(OWN_WORKLOAD, plan(&["workload_kind", "workload"])),
+                reader.read(CONTROLLER_OWNER, plan(OWNER_LABELS)),
+                reader.read(
+                    OWN_WORKLOAD,
+                    plan(&["workload_kind", "workload", "revision"])
+                ),
             )?;
             links.add_pods(&pods, &labelled);
             links.add_parents("ReplicaSet", REPLICASET_OWNER.subject, &replica_sets);
             links.add_parents("Job", JOB_OWNER.subject, &jobs);
+            links.add_parents(
+                "ReplicationController",
+                CONTROLLER_OWNER.subject,
+                &controllers,
+            );
         }
         Ok(links.resolve())
     }
@@ -93,6 +104,9 @@ impl Links {
             if !named.name.is_empty() {
                 self.labelled.insert(key(pod, "pod"), named);
             }
+            if let Some(revision) = pod.labels.get("revision") {
+                self.revisions.insert(key(pod, "pod"), revision.clone());
+            }
         }
     }
 
@@ -116,12 +130,13 @@ impl Links {
             let parent =
                 parents.and_then(|all| match all.get(&(pod.0.clone(), own.name.clone())) {
                     Some(known) => known.clone(),
-                    None => labelled,
+                    None => labelled.or_else(|| all.is_empty().then(|| own.parent_by_name())?),
                 });
             add(pod, parent.unwrap_or_else(|| own.clone()), own.name);
         }
         for (pod, workload) in self.labelled {
-            add(pod, workload.clone(), workload.name);
+            let revision = self.revisions.remove(&pod);
+            add(pod, workload.clone(), revision.unwrap_or(workload.name));
         }
         for pods in owners.pods.values_mut() {
             pods.sort_by(|a, b| a.name.cmp(&b.name));

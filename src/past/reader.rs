@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::facts::{Fact, Nature};
+use super::stand_in::Conversion;
 use super::table::Table;
 use crate::model::series::Window;
 use crate::sources::prometheus::{
@@ -112,10 +113,15 @@ impl<'a> Reader<'a> {
 
     pub async fn read(self, mut fact: Fact, plan: Plan) -> Answer {
         loop {
-            let answer = self
+            let mut answer = self
                 .store
                 .read(&self.query(fact, plan), plan.window)
                 .await?;
+            if let Some(conversion) = fact.conversion {
+                answer
+                    .iter_mut()
+                    .for_each(|series| conversion.apply(series));
+            }
             match fact.otherwise {
                 Some(other) if answer.is_empty() => fact = *other,
                 _ => return Ok(answer),
@@ -129,13 +135,17 @@ impl<'a> Reader<'a> {
         if fact.nature == Nature::Flag && matches!(plan.sampling, Sampling::Steps { .. }) {
             query.above = Some(0.0);
         }
-        match plan.by {
-            Some(labels) => query.by(
-                Aggregate::Max,
-                &[&["namespace", fact.subject], labels].concat(),
-            ),
-            None => query,
-        }
+        let Some(labels) = plan.by else {
+            return query;
+        };
+        let converted = fact
+            .conversion
+            .map(Conversion::labels_read)
+            .unwrap_or_default();
+        query.by(
+            Aggregate::Max,
+            &[&["namespace", fact.subject], labels, &converted].concat(),
+        )
     }
 
     /// One for each of the fact's metrics.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::facts::Fact;
+use super::facts::{Fact, HPA_LABEL, HPA_MAX};
 use crate::model::meta::Key;
 use crate::model::series::Series;
 use crate::model::units::Bytes;
@@ -38,6 +38,25 @@ impl Table {
 
     pub fn rows(&self) -> impl Iterator<Item = (&Key, &Row)> {
         self.0.iter()
+    }
+
+    /// The operators put the container of kube-state-metrics on each series that names none. An HPA's metric would seem
+    /// to be about that container, but its maximum has the label too, and is about none.
+    pub fn drop_stray_containers(&mut self) {
+        for row in self.0.values_mut() {
+            let maxima = row.of(HPA_MAX).iter();
+            let strays =
+                Vec::from_iter(maxima.filter_map(|series| series.labels.get("container").cloned()));
+            let of_hpa = row
+                .0
+                .iter_mut()
+                .filter(|(fact, _)| fact.subject == HPA_LABEL);
+            for series in of_hpa.flat_map(|(_, all)| all) {
+                series
+                    .labels
+                    .retain(|name, value| name != "container" || !strays.contains(value));
+            }
+        }
     }
 
     pub fn has(&self, fact: Fact) -> bool {

@@ -22,6 +22,7 @@ mod history;
 mod hpa_case;
 mod hpa_cluster;
 mod http;
+mod installs;
 mod kube;
 mod layers;
 mod leaks;

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from harness import deploy, grafana, image, memgap, metrics_api, prometheus
+from harness import deploy, grafana, image, memgap, metrics_api, own_series, prometheus
 from harness.hpa_cases import autoscaler, pod_metrics, utilization
 from harness.lab import NODE, REPO, eventually, run
 
@@ -224,6 +224,14 @@ def test_every_query_of_a_dashboard_returns_data(server, name):
 
     # A rate needs two scrapes.
     eventually(check, seconds=30)
+
+
+@on_v2
+def test_a_prometheus_that_scrapes_only_memgap_answers_every_command_in_full(autoscaled, server):
+    status = autoscaled.get("-n", "shop", "hpa/catalog")["status"]
+    in_the_image = ["chroot", "--userspec=65534", image.root(), "/usr/local/bin/memgap"]
+    for program in ([memgap.binary()], in_the_image):
+        own_series.check_answers(program, server, status)
 
 
 @on_v2

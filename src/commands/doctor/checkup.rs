@@ -1,17 +1,12 @@
 //! What `memgap doctor` asks of a cluster. It makes the commands' own requests, each for one object at most.
 
-use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
 use crate::memory::node::NodeReport;
 use crate::model::node::Node;
-use crate::model::series::Window;
 use crate::sources::exporters::error::Silent;
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
 use crate::sources::kubernetes::watch;
-use crate::sources::prometheus::{
-    Aggregate, PrometheusError, Query as StoreQuery, Sampling, Store,
-};
 
 /// What a user's commands list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,14 +20,6 @@ pub enum Listed {
 pub enum Reach {
     Cluster,
     Namespace(String),
-}
-
-/// Who exports a kind of series.
-#[derive(Clone, Copy)]
-pub enum Scraped {
-    Cadvisor,
-    StateMetrics,
-    Memgap,
 }
 
 /// One of the requests that `serve` makes.
@@ -83,24 +70,6 @@ impl Listed {
         let resource = self.resource();
         let path = format!("{}?limit=1", resource.path(namespace));
         api.get(&path, "list", &resource).await
-    }
-}
-
-impl Scraped {
-    pub const ALL: [Self; 3] = [Self::Cadvisor, Self::StateMetrics, Self::Memgap];
-
-    pub fn metric(self) -> &'static str {
-        match self {
-            Self::Cadvisor => "container_memory_working_set_bytes",
-            Self::StateMetrics => "kube_pod_container_resource_requests",
-            Self::Memgap => "memgap_container_kubelet_wss_bytes",
-        }
-    }
-
-    pub async fn is_in(self, store: &dyn Store, at: Timestamp) -> Result<bool, PrometheusError> {
-        let query = StoreQuery::new([store.matcher(self.metric())], Sampling::Newest);
-        let count = query.by(Aggregate::Count, &[]);
-        Ok(!store.read(&count, Window::instant(at)).await?.is_empty())
     }
 }
 

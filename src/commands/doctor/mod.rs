@@ -16,16 +16,21 @@ use crate::inputs::choice::{Chosen, Need, SourceFlags};
 use crate::inputs::flags::output::Output;
 use crate::inputs::flags::prometheus::PrometheusFlags;
 use crate::inputs::opened::Inputs;
+use crate::model::series::Window;
+use crate::past::coverage::highest;
+use crate::past::facts::OWN_WORKING_SET;
+use crate::past::needs::{Command, Lacks};
+use crate::past::reader::{DAY, Reader};
 use crate::report::print::causes;
 use crate::sources::cgroup::kernel::mglru_enabled;
 use crate::sources::exporters::error::SearchError;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::node_requests;
-use checkup::{ExporterAccess, ExporterRoll, Listed, Scraped};
+use checkup::{ExporterAccess, ExporterRoll, Listed};
 use json::Checks;
 use terminal::draw;
 use words::check::{Check, Status};
-use words::{cluster, machine};
+use words::{cluster, machine, store};
 
 #[derive(clap::Args)]
 #[command(
@@ -83,7 +88,7 @@ impl Args {
                 Ok(series) => checks.extend(series),
                 Err(error) => {
                     let was_named = self.prometheus.has_url();
-                    checks.push(cluster::no_prometheus(causes(&error), was_named));
+                    checks.push(store::unusable(causes(&error), was_named));
                 }
             }
         }
@@ -115,11 +120,13 @@ impl Args {
 
     async fn series(&self, api: Option<&Api>) -> Result<Vec<Check>> {
         let store = self.prometheus.find(api).await?;
-        let mut checks = Vec::new();
-        for scraped in Scraped::ALL {
-            let is_there = scraped.is_in(&*store, Timestamp::now()).await?;
-            checks.push(cluster::series(store.origin(), scraped, is_there));
-        }
+        let reader = Reader::new(&*store, None);
+        // Long enough for a daily Job to have run.
+        let window = Window::instant(Timestamp::now()).reaching_back(DAY);
+        let has_own_series = highest(reader, OWN_WORKING_SET, window).await?.is_some();
+        let lacks = Lacks::read(reader, window, &Command::ALL).await?;
+        let mut checks = vec![store::own_series(store.origin(), has_own_series)];
+        checks.extend(store::commands(&lacks));
         Ok(checks)
     }
 }

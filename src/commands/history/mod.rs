@@ -29,12 +29,14 @@ use crate::model::hpa::Hpa;
 use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::quantity::Quantity;
 use crate::model::series::Window;
+use crate::past::coverage;
 use crate::past::demo::Demo;
 use crate::past::facts;
 use crate::past::history;
 use crate::past::history::listing::{self, Listed};
 use crate::past::history::objects;
 use crate::past::history::resolution::Resolution;
+use crate::past::needs::{Command, Lacks};
 use crate::past::owners::Owners;
 use crate::past::reader::Reader;
 use crate::report::print::{self, causes, complain};
@@ -207,8 +209,9 @@ impl Args {
             let asked = self.window.window(DEFAULT_WINDOW)?;
             let objects = objects::hpas_in_files(&given)?;
             let store = self.prometheus.find(api.as_ref()).await?;
-            let any_hpa = Reader::new(&*store, None).usual(facts::HPA_MAX);
-            let window = store.coverage(&any_hpa, asked).await?;
+            let hpas = [facts::HPA_MAX, facts::OWN_HPA_MAX];
+            let (_, window) = coverage::require(Reader::new(&*store, None), hpas, asked).await?;
+            Lacks::noted(Reader::new(&*store, namespace), window, Command::History).await?;
             (store, window, objects)
         };
         let mut hpas = listing::list(Reader::new(&*store, namespace), window).await?;

@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let round = async |origin: &Inputs<'_>| {
         let gathered = args.gather(origin).await?;
         args.watch.clear(&args.output)?;
-        Ok(args.show(&gathered)?)
+        Ok(args.show(&gathered, origin.past())?)
     };
     origin.repeat(&args.watch, round).await?;
     Ok(ExitCode::SUCCESS)
@@ -122,11 +122,12 @@ impl Args {
         Ok(())
     }
 
-    fn show(&self, gathered: &Gathered<'_>) -> io::Result<()> {
+    fn show(&self, gathered: &Gathered<'_>, past: Option<&Past>) -> io::Result<()> {
         let layout = Layout {
             now: gathered.time,
             is_wide: self.output.is_wide(),
             is_one_pod: self.pod.is_some(),
+            kills_lack: past.and_then(Past::kills_lack),
         };
         let data = || Ooms::new(&gathered.report, &gathered.silent);
         self.output.print(data, |screen| {

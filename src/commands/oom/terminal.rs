@@ -20,6 +20,8 @@ pub struct Layout {
     pub is_wide: bool,
     /// Whether one pod was asked for, so that each of its deaths is told and not only the last.
     pub is_one_pod: bool,
+    /// The series for want of which a store may not show a kill.
+    pub kills_lack: Option<&'static str>,
 }
 
 pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
@@ -28,11 +30,16 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
         now: layout.now,
         is_wide: layout.is_wide,
     };
-    if !report.has_deaths() {
-        screen.line(
+    match layout.kills_lack {
+        _ if report.has_deaths() => {}
+        Some(series) => screen.paragraph(
+            "",
+            &format!("OOM kills are unknown, since the store has no {series}."),
+        ),
+        None => screen.line(
             PLAIN,
             "No recent OOM kills. No eviction for memory is known.",
-        );
+        ),
     }
     if !report.ooms.is_empty() {
         screen.heading("Recent OOM kills");

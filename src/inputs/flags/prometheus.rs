@@ -10,7 +10,8 @@ use super::usage::WrongUsage;
 use crate::report::print::complain;
 use crate::sources::kubernetes::api::Api;
 use crate::sources::prometheus::{
-    Access, Endpoint, Header, LabelFilter, Prometheus, PrometheusError, Recording, Store, discover,
+    Access, Endpoint, Header, LabelFilter, Prometheus, PrometheusError, Recording, Relabelled,
+    Store, discover,
 };
 
 const URL_VARIABLE: &str = "MEMGAP_PROMETHEUS";
@@ -66,7 +67,10 @@ impl PrometheusFlags {
             None => {
                 let api = api.ok_or(PrometheusError::NoCluster)?;
                 let store = discover(api, &self.access()?, &self.filters()).await?;
-                (Box::new(store) as Box<dyn Store>, "through the API server")
+                (
+                    Box::new(Relabelled::new(store)) as Box<dyn Store>,
+                    "through the API server",
+                )
             }
         };
         let origin = store.origin();
@@ -79,7 +83,10 @@ impl PrometheusFlags {
             return Ok(Box::new(Recording::open(path.as_ref(), &self.filters())?));
         }
         let endpoint = Endpoint::at_url(url, &self.access()?)?;
-        Ok(Box::new(Prometheus::new(endpoint, &self.filters())))
+        Ok(Box::new(Relabelled::new(Prometheus::new(
+            endpoint,
+            &self.filters(),
+        ))))
     }
 
     fn access(&self) -> Result<Access, WrongUsage> {

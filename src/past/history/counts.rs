@@ -18,7 +18,10 @@ pub fn counts(hpa: &Listed, table: &Table, grid: Grid, until: Timestamp) -> (Vec
     let found = status.scrapes.merged(of_hpa(facts::HPA_CURRENT));
     let desired = status.scrapes.merged(of_hpa(facts::HPA_DESIRED));
 
-    let of_target = spec_replicas(hpa, table);
+    let of_target = match spec_replicas(hpa, table) {
+        [] => of_hpa(facts::OWN_HPA_CURRENT),
+        found => found,
+    };
     let (resampler, replicas) = if of_target.is_empty() {
         (status, replicas_by_status(&found, &desired, status))
     } else {

@@ -1,6 +1,7 @@
 //! Puts one HPA's series together on a grid.
 
 use super::counts::counts;
+use super::cpu;
 use super::listing::Listed;
 use super::pods::Pods;
 use super::resample::Resampler;
@@ -43,10 +44,12 @@ pub fn join(
     }
 
     let rows = owned.iter().map(|pod| table.row(&hpa.namespace, &pod.name));
-    let reader = Pods::new(rows.collect(), grid, resolution);
-    let (pods, containers) = reader.read();
+    let rows = Vec::from_iter(rows);
+    let reader = Pods::new(rows.clone(), grid, resolution);
+    let (mut pods, mut containers) = reader.read();
+    cpu::fill_in(row, resampler, &mut containers, &mut pods);
     let target = table.row(&hpa.namespace, &hpa.target.name);
-    let rollouts = rollouts(&hpa.target.kind, target, owned, &pods, grid);
+    let rollouts = rollouts(&hpa.target.kind, target, &rows, owned, &pods, grid);
     count_pods(&mut frames, &pods, &rollouts, grid);
     History {
         namespace: hpa.namespace.clone(),

@@ -2,6 +2,7 @@
 
 mod behavior;
 mod counts;
+mod cpu;
 mod join;
 pub mod listing;
 pub mod objects;
@@ -23,7 +24,7 @@ use crate::sources::prometheus::{PrometheusError, Store};
 use listing::Listed;
 use resolution::Resolution;
 
-const OF_HPAS: [Fact; 11] = [
+const OF_HPAS: [Fact; 13] = [
     facts::HPA_CURRENT,
     facts::HPA_DESIRED,
     facts::HPA_MIN,
@@ -31,6 +32,8 @@ const OF_HPAS: [Fact; 11] = [
     facts::HPA_TARGET,
     facts::HPA_VALUE,
     facts::HPA_INACTIVE,
+    facts::OWN_HPA_CURRENT,
+    facts::OWN_HPA_CPU_REQUEST,
     facts::OWN_BEHAVIOR_SET,
     facts::OWN_BEHAVIOR_WINDOW,
     facts::OWN_BEHAVIOR_POLICY,
@@ -41,7 +44,7 @@ const OF_PODS: [Fact; 15] = [
     facts::NOT_RUNNING,
     facts::POD_DELETED,
     facts::POD_CREATED,
-    facts::POD_STARTED,
+    facts::POD_OR_RUN_STARTED,
     facts::INIT_INFO,
     facts::REQUEST,
     facts::CPU_REQUEST,
@@ -92,6 +95,7 @@ pub async fn load(
         read(Names::StartingWith(&Vec::from_iter(prefixes)), &of_pods).await?;
     }
 
+    table.drop_stray_containers();
     let history = |hpa| join::join(hpa, pods(hpa), &table, window, resolution);
     Ok(hpas.iter().map(history).collect())
 }

@@ -90,7 +90,13 @@ impl<'a> Pods<'a> {
             track
         };
         let (pending, finished) = (in_phase(&["Pending"]), in_phase(&["Succeeded", "Failed"]));
-        let ready = self.state.nearest(pod.of(facts::READY));
+        // There may be a series for each container, and all must be ready.
+        let mut ready = Track::default();
+        for series in pod.of(facts::READY) {
+            for (frame, value) in self.state.nearest([series]).iter() {
+                ready.set(frame, value.min(ready.get(frame).unwrap_or(1.0)));
+            }
+        }
         let deleted = self.state.nearest(pod.of(facts::POD_DELETED));
 
         // A pod has no Ready condition until it has a node.
@@ -116,7 +122,7 @@ impl<'a> Pods<'a> {
 
     /// The start time leaves out the wait for a node, so it is the second choice.
     fn creations(&self, pod: &Row, first_frame: usize) -> Vec<i64> {
-        for fact in [facts::POD_CREATED, facts::POD_STARTED] {
+        for fact in [facts::POD_CREATED, facts::POD_OR_RUN_STARTED] {
             let all = pod.of(fact).iter();
             let samples = all.flat_map(|series| &series.samples);
             let seconds: BTreeSet<u32> = samples.map(|sample| sample.value as u32).collect();

@@ -12,14 +12,15 @@ use crate::past::table::Row;
 pub fn rollouts(
     kind: &str,
     target: &Row,
+    rows: &[&Row],
     owned: &[OwnedPod],
     pods: &[PodHistory],
     grid: Grid,
 ) -> Vec<i64> {
-    let mut seconds = if kind == "StatefulSet" {
-        new_revisions(target)
-    } else {
-        new_replica_sets(owned, pods)
+    let mut seconds = match kind {
+        "StatefulSet" if target.has(facts::STATEFULSET_REVISION) => new_revisions(target),
+        "StatefulSet" => first_pods_of_revisions(rows),
+        _ => new_replica_sets(owned, pods),
     };
     seconds.retain(|&second| second > grid.second(0));
     seconds
@@ -51,6 +52,22 @@ fn new_replica_sets(owned: &[OwnedPod], pods: &[PodHistory]) -> Vec<i64> {
         *end = pod.frames().end.max(*end);
     }
     seconds
+}
+
+/// By the label on memgap's series. The first revision was there before.
+fn first_pods_of_revisions(pods: &[&Row]) -> Vec<i64> {
+    let mut firsts: HashMap<&str, i64> = HashMap::new();
+    for series in pods
+        .iter()
+        .flat_map(|pod| pod.of(facts::POD_OR_RUN_STARTED))
+    {
+        let first = firsts.entry(series.label("revision")).or_insert(i64::MAX);
+        let starts = series.samples.iter().map(|sample| sample.value as i64);
+        *first = starts.fold(*first, i64::min);
+    }
+    let mut seconds = Vec::from_iter(firsts.into_values());
+    seconds.sort_unstable();
+    seconds.into_iter().skip(1).collect()
 }
 
 fn new_revisions(target: &Row) -> Vec<i64> {

@@ -86,8 +86,12 @@ impl<'a> Specs<'a> {
             .behaviors
             .partition_point(|period| period.from_millis <= millis);
         let targets = self.targets.iter().map(|(_, track)| track.get(frame));
+        let usual_min = self.hpa.object.as_ref().map_or(1, |hpa| hpa.min_replicas);
         Some(Settings {
-            min_replicas: self.min_replicas.get(frame).unwrap_or(1.0) as i32,
+            min_replicas: self
+                .min_replicas
+                .get(frame)
+                .map_or(usual_min, |count| count as i32),
             max_replicas: self.max_replicas.get(frame)? as i32,
             targets: targets.collect(),
             behavior_period: begun.saturating_sub(1),

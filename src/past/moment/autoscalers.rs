@@ -60,7 +60,8 @@ pub struct Rebuilt {
 impl Autoscalers {
     pub async fn load(reader: Reader<'_>, moment: Timestamp) -> Result<Self, PrometheusError> {
         let replicas = facts::SPEC_REPLICAS.map(|(_, fact)| fact);
-        let table = reader.at(&[&FACTS[..], &replicas].concat(), moment).await?;
+        let mut table = reader.at(&[&FACTS[..], &replicas].concat(), moment).await?;
+        table.drop_stray_containers();
         Ok(Self { table })
     }
 
@@ -134,7 +135,7 @@ fn hpa((namespace, name): &Key, row: &Row, today: &Value) -> Option<Value> {
             "desiredReplicas": count(row, &[facts::HPA_DESIRED]),
             "lastScaleTime": row.time(facts::OWN_HPA_LAST_SCALE, &[]),
             "currentMetrics": current_metrics,
-            "conditions": failed_conditions(row),
+            "conditions": conditions(row),
         },
     }))
 }
@@ -158,19 +159,27 @@ fn target_reference(row: &Row) -> Option<Value> {
 }
 
 /// The series have no reason and no message, so these say only which condition it was.
-fn failed_conditions(row: &Row) -> Vec<Value> {
-    let mut failed = Vec::new();
+fn conditions(row: &Row) -> Vec<Value> {
+    let mut conditions = Vec::new();
+    if row.state(
+        facts::HPA_CONDITION,
+        &[("condition", "ScaledToZero")],
+        "status",
+    ) == Some("true")
+    {
+        conditions.push(json!({"type": "ScaledToZero", "status": "True"}));
+    }
     // At 0 replicas, ScalingActive is false because the HPA is off.
     if count(row, &[facts::HPA_CURRENT]) == Some(0) {
-        return failed;
+        return conditions;
     }
     for condition in ["AbleToScale", "ScalingActive"] {
         if row.state(facts::HPA_CONDITION, &[("condition", condition)], "status") == Some("false") {
             let message = format!("{condition}=False");
-            failed.push(json!({"type": condition, "reason": "Failed", "message": message}));
+            conditions.push(json!({"type": condition, "reason": "Failed", "message": message}));
         }
     }
-    failed
+    conditions
 }
 
 fn behavior(row: &Row, today: &Value) -> (Value, BehaviorFrom) {

@@ -12,16 +12,17 @@ mod incidents;
 mod pods;
 mod reports;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::coverage::{Coverage, require};
+use super::coverage::require;
 use super::ends;
 use super::facts::{self};
+use super::needs::{Command, Lacks};
 use super::reader::Reader;
 use crate::memory::node::NodeReport;
 use crate::model::series::Window;
@@ -39,6 +40,7 @@ pub struct Past {
     store: Box<dyn Store>,
     /// It ends at the moment.
     window: Window,
+    kills_lack: Cell<Option<&'static str>>,
     caveats: RefCell<BTreeSet<Caveat>>,
 }
 
@@ -62,8 +64,6 @@ pub enum Caveat {
         "the store has no series for an HPA's `behavior`, so none is assumed. If it has one, give the HPA with -f"
     )]
     BehaviorUnknown,
-    #[error("the store can't show OOM kills, since it has neither {0} nor memgap's own series")]
-    KillsUnknown(&'static str),
 }
 
 impl Past {
@@ -71,6 +71,7 @@ impl Past {
         Self {
             store,
             window,
+            kills_lack: Cell::default(),
             caveats: RefCell::default(),
         }
     }
@@ -81,6 +82,11 @@ impl Past {
 
     pub fn notices(&self) -> Vec<Notice> {
         self.store.notices()
+    }
+
+    /// The series for want of which the reports may have missed kills.
+    pub fn kills_lack(&self) -> Option<&'static str> {
+        self.kills_lack.get()
     }
 
     /// Of the answers so far.
@@ -110,9 +116,9 @@ impl Past {
             },
         )
         .await?;
-        if let Some(metric) = Coverage::read(reader, self.window).await?.kills_lack {
-            self.note_if(ends.is_empty(), Caveat::KillsUnknown(metric));
-        }
+        let lacks = Lacks::noted(reader, self.window, Command::Oom).await?;
+        self.kills_lack
+            .set(lacks.first_of(&[facts::LAST_END_REASON, facts::TERMINATED]));
         let deaths = Deaths::of(reader, &ends, self.window).await?;
         Ok(reports::of(&pods, deaths))
     }
@@ -136,6 +142,7 @@ impl Past {
         )
         .await?;
 
+        Lacks::noted(reader, self.lookback(), Command::Explain).await?;
         let rebuilt = hpas.rebuild(today);
         self.note_if(
             rebuilt.behaviors.contains(&BehaviorFrom::Today),

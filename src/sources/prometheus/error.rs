@@ -72,6 +72,14 @@ pub enum PrometheusError {
         window: Window,
     },
     #[error(
+        "Prometheus at {origin} has {metric}, but it has no label `container`, as under cri-dockerd or with \
+         OpenTelemetry's names. Scrape memgap's own exporters, which don't depend on cAdvisor"
+    )]
+    NoContainerLabel {
+        origin: Origin,
+        metric: &'static str,
+    },
+    #[error(
         "Prometheus at {origin} holds several clusters ({}). Choose one, as with --prometheus-selector '{label}={:?}'",
         names(values), values.first().map_or("", String::as_str)
     )]
@@ -134,6 +142,11 @@ pub enum Notice {
         whole_minutes(found), whole_minutes(asked), found.start, found.end
     )]
     ShortHistory { asked: Window, found: Window },
+    #[error("Prometheus has {what}. {how_to_keep}, or scrape memgap's own exporters")]
+    Lacks {
+        what: String,
+        how_to_keep: &'static str,
+    },
 }
 
 impl From<HttpError> for Failure {

@@ -133,6 +133,17 @@ impl Matcher {
         }
     }
 
+    pub(super) fn renamed(mut self, label: &str, new_name: &str) -> Self {
+        for filter in self
+            .filters
+            .iter_mut()
+            .filter(|filter| filter.label == label)
+        {
+            new_name.clone_into(&mut filter.label);
+        }
+        self
+    }
+
     /// Whether a series has the labels. A pattern that can't be read matches none.
     pub(super) fn predicate(&self) -> impl Fn(&Series) -> bool {
         let pattern = |filter: &LabelFilter| {

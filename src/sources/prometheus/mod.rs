@@ -12,6 +12,7 @@ mod matcher;
 mod progress;
 mod query;
 mod recording;
+mod relabelled;
 mod store;
 
 pub use client::Prometheus;
@@ -21,4 +22,5 @@ pub use error::{Notice, Origin, PrometheusError};
 pub use matcher::{LabelFilter, Matcher};
 pub use query::{Aggregate, Function, Query, Sampling};
 pub use recording::Recording;
+pub use relabelled::Relabelled;
 pub use store::{Answer, Store};

@@ -167,7 +167,7 @@ fn rate(samples: &[Sample]) -> Option<f64> {
     Some(rises.sum::<f64>() * 1000.0 / (last.millis - first.millis) as f64)
 }
 
-fn aggregated(aggregate: Aggregate, values: &[f64]) -> f64 {
+pub(super) fn aggregated(aggregate: Aggregate, values: &[f64]) -> f64 {
     match aggregate {
         Aggregate::Max => values.iter().copied().fold(f64::MIN, f64::max),
         Aggregate::Count => values.len() as f64,
@@ -175,7 +175,7 @@ fn aggregated(aggregate: Aggregate, values: &[f64]) -> f64 {
 }
 
 /// One series of all that agree in the labels that it `keeps`. `combine` gets their values at one time, in order.
-fn combined(
+pub(super) fn combined(
     all: Vec<Series>,
     keeps: impl Fn(&str) -> bool,
     combine: impl Fn(&[f64]) -> f64,

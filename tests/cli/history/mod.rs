@@ -5,7 +5,7 @@ mod demo;
 mod edges;
 mod prediction;
 mod real_programs;
-mod recording;
+pub mod recording;
 mod stores;
 mod troubles;
 mod variations;

@@ -205,7 +205,7 @@ impl Series {
     }
 }
 
-fn lines(all: &[Series]) -> String {
+pub fn lines(all: &[Series]) -> String {
     let mut lines = String::new();
     for series in all {
         let labels = series.labels.iter().filter(|(name, _)| *name != "__name__");

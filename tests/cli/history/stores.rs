@@ -130,10 +130,12 @@ fn a_missing_series_is_named_with_what_exports_it() {
         .says("/metrics/cadvisor")
         .says("There is no replay")
         .says("because of memory");
-    without("kube_replicaset_owner")
-        .says("has no pods of Deployment catalog")
-        .says("kube_replicaset_owner");
-    without("kube_pod_status_ready").says("Keep kube_pod_status_ready");
+    without("kube_pod_owner").says("has no pods of Deployment catalog");
+    for metric in ["kube_replicaset_owner", "kube_pod_status_ready"] {
+        without(metric)
+            .says("It scaled out 5 times, because of the cache of app")
+            .says(&format!("has no {metric}"));
+    }
     without("kube_pod_container_resource").says("no request for memory");
     without("kube_horizontalpodautoscaler_info").says("kube-state-metrics 2.3");
     without("container_memory_rss").says("because of the working set of app");

@@ -58,14 +58,26 @@ fn missing_rbac_rules_are_named_and_an_unreachable_server_ends_the_checks() {
 
 #[test]
 #[ignore = "needs Prometheus"]
-fn it_says_which_exporters_series_prometheus_has() {
+fn it_says_what_each_command_can_answer_from_prometheus() {
     let now = jiff::Timestamp::now().as_second();
-    let sample = format!("container_memory_working_set_bytes{{pod=\"a\"}} 1 {now}\n");
-    let store = Store::of_samples(&sample, &[]);
+    let metrics = [
+        "container_memory_working_set_bytes",
+        "container_memory_rss",
+        "container_memory_cache",
+        "kube_pod_owner",
+        "kube_pod_container_resource_requests",
+        "kube_pod_container_resource_limits",
+    ];
+    let labels = r#"pod="a",container="app",job="integrations/kubernetes/cadvisor""#;
+    let samples = metrics.map(|metric| format!("{metric}{{{labels}}} 1 {now}\n"));
+    let store = Store::of_samples(&samples.concat(), &[]);
     recorded_cluster()
         .run(&format!("doctor --prometheus {}", store.url))
-        .says("has the series of cAdvisor")
-        .says("has no kube_pod_container_resource_requests");
+        .says("has no memgap_container_kubelet_wss_bytes")
+        .says("`top --prometheus` can answer in full")
+        .says("`history` can't answer: the store has no kube_horizontalpodautoscaler_spec_max_replicas")
+        .says("`advise` can answer in part: the store has no kube_pod_container_status_last_terminated_reason, so OOM kills")
+        .says("metricsTuning.includeMetrics");
 }
 
 #[test]

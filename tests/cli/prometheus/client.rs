@@ -291,7 +291,8 @@ fn several_clusters_are_refused_until_one_is_chosen() {
     advise(&store, "", &[])
         .fails_with(&["east, west", r#"--prometheus-selector 'cluster="east"'"#]);
     let report = advise(&store, "--prometheus-selector cluster=east -o json", &[]).json();
-    assert_eq!(advised(&report, "web"), (416, 448));
+    let container = &report["workloads"][0]["containers"][0];
+    assert_eq!(container["peakWorkingSetBytes"], 400 * MIB);
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub enum Front {
     ThanosLimit,
     /// Gives label values in lower case.
     Azure,
+    /// Has no series of this name.
+    Without(&'static str),
 }
 
 type Form = BTreeMap<String, String>;
@@ -66,6 +68,10 @@ impl Front {
                 for (name, time) in [("start", start), ("end", end)] {
                     form.insert(name.to_owned(), ((time / step).floor() * step).to_string());
                 }
+            }
+            (Self::Without(metric), _) => {
+                let query = form["query"].replace(&format!("{metric}{{"), "absent_metric{");
+                form.insert("query".to_owned(), query);
             }
             _ => {}
         }

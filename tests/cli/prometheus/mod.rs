@@ -2,7 +2,9 @@
 
 mod client;
 mod front;
+mod manual;
 mod sigv4;
 mod store;
 
+pub use front::Front;
 pub use store::{Store, exported, program};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::fold::{Fold, Folded};
 use super::namespace::{Namespace, Rules};
+use super::unknown::Unknowns;
 use super::wanted::{Member, Wanted};
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::error::AdviseError;
@@ -14,6 +15,7 @@ use crate::past::coverage::Coverage;
 use crate::past::history;
 use crate::past::history::listing;
 use crate::past::history::resolution::Resolution;
+use crate::past::needs::{Command, Lacks};
 use crate::past::owners::Owners;
 use crate::past::reader::{HOUR, Names, Reader, equal_step};
 use crate::past::stretch::Stretch;
@@ -35,6 +37,7 @@ struct Pass<'a> {
     asked: Window,
     step: Duration,
     rules: Rules<'a>,
+    lacks: Lacks,
 }
 
 pub async fn advise(
@@ -53,6 +56,7 @@ pub async fn advise(
         asked,
         step: choose_step(store, &usage, window).await?,
         rules,
+        lacks: Lacks::noted(reader, window, Command::Advise).await?,
     };
     let namespaces = match wanted.namespace {
         Some(namespace) => BTreeSet::from([namespace.to_owned()]),
@@ -142,7 +146,14 @@ impl Pass<'_> {
         let listed = listing::list(reader, self.window).await?;
         let mut advised = Vec::new();
         let (mut hpas, mut autoscaled) = (Vec::new(), Vec::new());
-        for subject in subjects {
+        let unknowns = Unknowns {
+            namespace: name,
+            lacks: &self.lacks,
+            hpas: &listed,
+            objects: self.rules.objects,
+        };
+        for mut subject in subjects {
+            unknowns.hold(&mut subject);
             match namespace.hpa_to_load(&subject.workload, &listed) {
                 Some(hpa) => {
                     hpas.push(hpa);

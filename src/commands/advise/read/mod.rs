@@ -14,4 +14,5 @@ mod releases;
 mod runs;
 mod subject;
 mod surroundings;
+mod unknown;
 pub mod wanted;

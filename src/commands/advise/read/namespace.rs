@@ -6,7 +6,7 @@ use super::subject::{Sources, Subject, autoscaler};
 use super::surroundings::{Neighbourhood, Tenant};
 use crate::commands::advise::advised::Advised;
 use crate::commands::advise::sizing::observed::Observed;
-use crate::commands::advise::sizing::spec::Policy;
+use crate::commands::advise::sizing::spec::{Limits, Policy};
 use crate::commands::advise::workload::assemble::advise;
 use crate::commands::advise::workload::case::Case;
 use crate::commands::advise::workload::past::Past;
@@ -99,6 +99,10 @@ impl<'a> Namespace<'a> {
             _ => None,
         };
         let containers = subject.pod.containers.iter();
+        let mut policy = self.rules.policy;
+        if subject.has_unknown_limits {
+            policy.limits = Limits::Keep;
+        }
         let case = Case {
             pod: &subject.pod,
             grid: self.grid,
@@ -106,7 +110,7 @@ impl<'a> Namespace<'a> {
                 .map(|container| subject.folded.containers.get(&container.name))
                 .collect(),
             surroundings: &surroundings,
-            policy: self.rules.policy,
+            policy,
             flags: self.rules.flags,
             hpa,
             past,

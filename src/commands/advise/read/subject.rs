@@ -35,6 +35,8 @@ pub struct Subject {
     pub pod: PodSpec,
     pub origins: Origins,
     pub is_opted_out: bool,
+    /// It seems to have none, but may have some that a new one would undercut.
+    pub has_unknown_limits: bool,
 }
 
 pub struct Sources<'a> {
@@ -87,6 +89,7 @@ impl Sources<'_> {
             pod,
             origins,
             is_opted_out: opt_out.is_some(),
+            has_unknown_limits: false,
         })
     }
 

@@ -31,6 +31,11 @@ pub enum SetBy {
     /// A webhook that adds the container to each pod.
     Injector,
     Annotation(OptOut),
+    /// Something may, and the store lacks the series that would tell.
+    Unknown {
+        what: &'static str,
+        series: &'static str,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

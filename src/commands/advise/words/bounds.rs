@@ -46,6 +46,11 @@ pub fn set_elsewhere(container: &ContainerAdvice, by: &SetBy, ours: Settings) ->
                 "It is injected into the pods, and its injector sets its memory, {left}"
             );
         }
+        SetBy::Unknown { what, series } => {
+            return format!(
+                "{what}, since the store has no {series}. It is left as it is, unless the objects come from the cluster or from -f."
+            );
+        }
         SetBy::Annotation(opt_out) => return format!("{}, {left}", opted_out(opt_out)),
     };
     let owned = format!("The VerticalPodAutoscaler {name} owns its memory, {left}");

@@ -1,14 +1,11 @@
-//! The checks of a cluster: the API, RBAC, the exporters and Prometheus.
-
-use std::fmt::Display;
+//! The checks of a cluster: the API, RBAC and the exporters.
 
 use super::check::Check;
-use crate::commands::doctor::checkup::{ExporterAccess, ExporterRoll, Listed, Reach, Scraped};
+use crate::commands::doctor::checkup::{ExporterAccess, ExporterRoll, Listed, Reach};
 use crate::exporter::node::error::ObjectsError;
 use crate::report::units::{count, names};
 use crate::sources::exporters::error::{SearchError, Silence};
 use crate::sources::kubernetes::api::{ApiError, Cause};
-use crate::sources::prometheus::Origin;
 
 const WITHOUT_EXPORTERS: &str =
     "Until then, `top` takes what it can from the kubelets or the metrics API.";
@@ -126,39 +123,4 @@ fn silent(silence: &Silence, nodes: &[&str]) -> Check {
             "Look at the exporter's log, and for a NetworkPolicy or firewall on the way to its port.",
         ),
     }
-}
-
-pub fn no_prometheus(cause: impl Display, was_named: bool) -> Check {
-    let fix = "`history` and `advise` need Prometheus. The other commands work without it.";
-    if was_named {
-        return Check::problem(cause, fix);
-    }
-    Check::note(cause, fix)
-}
-
-pub fn series(store: &Origin, scraped: Scraped, is_there: bool) -> Check {
-    let (exporter, use_of_it) = match scraped {
-        Scraped::Cadvisor => (
-            "cAdvisor",
-            "`history` and `advise` take usage from it. Scrape the kubelets' /metrics/cadvisor.",
-        ),
-        Scraped::StateMetrics => (
-            "kube-state-metrics",
-            "`history` and `advise` take requests and replicas from it.",
-        ),
-        Scraped::Memgap => (
-            "memgap",
-            "The alerts and dashboards need it. Turn on the chart's monitors, or add the scrape job.",
-        ),
-    };
-    if is_there {
-        return Check::ok(format!(
-            "Prometheus at {store} has the series of {exporter}"
-        ));
-    }
-    let metric = scraped.metric();
-    Check::note(
-        format!("Prometheus at {store} has no {metric} from {exporter}"),
-        use_of_it,
-    )
 }

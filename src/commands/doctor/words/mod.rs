@@ -3,3 +3,4 @@
 pub mod check;
 pub mod cluster;
 pub mod machine;
+pub mod store;

@@ -73,13 +73,9 @@ fn missing_series(report: &Report) -> Option<String> {
     } else if !ever_ran {
         None
     } else if report.pods_seen == 0 {
-        Some(format!(
-            "The store has no pods of {target}. Keep kube_pod_owner and kube_replicaset_owner from kube-state-metrics."
-        ))
+        Some(format!("The store has no pods of {target}."))
     } else if history.frames.iter().all(|frame| frame.ready_pods == 0) {
-        Some(format!(
-            "The store has no ready pod of {target}. Keep kube_pod_status_ready from kube-state-metrics."
-        ))
+        Some(format!("The store has no ready pod of {target}."))
     } else if containers.all(|container| container.mean.working_set.is_empty()) {
         Some(format!(
             "The store has no usage of {target}. Scrape the kubelets' /metrics/cadvisor, and keep \
