@@ -71,7 +71,7 @@ enum Command {
     Explain(Box<explain::Args>),
     /// Show what still fits on a node, and who is evicted first
     Node(node::Args),
-    /// Say why containers were killed for memory, and which are next
+    /// Say why containers were killed or evicted for memory, and which are next
     Oom(Box<oom::Args>),
     /// Say why an autoscaler scaled, and what other settings would have done
     History(Box<history::Args>),

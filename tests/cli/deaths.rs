@@ -1,4 +1,4 @@
-//! Evictions, and the deaths that the kernel doesn't report. `tests/cluster/test_deaths.py` has real ones.
+//! Evictions, and the deaths that the kernel doesn't report. `tests/cluster/test_unreported_deaths.py` has real ones.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

@@ -8,8 +8,7 @@ use super::cgroup_record::{Reading, Trail};
 use super::incident::Incident;
 use super::kill_analysis::Scene;
 use super::kill_evidence::{SAME_KILL, STATUS_DELAY, Sighting, Sightings};
-use super::ring::HOUR;
-use super::run::{Peak, Run};
+use super::run::{self, Run};
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 
@@ -77,7 +76,10 @@ impl PodRecord {
                 self.sightings.in_pod(now);
             }
             self.sees_births = true;
-            self.note_peak(reading, now.as_second());
+            if let (Some(peak), Some(usage)) = (reading.peak, reading.usage) {
+                self.peak = Some(peak);
+                run::note_pods_peak(&mut self.runs, peak, usage.bytes, now.as_second());
+            }
         }
         let leftover = self.leftover();
         for new_run in &mut self.runs[known_runs..] {
@@ -203,27 +205,6 @@ impl PodRecord {
             ..Run::default()
         });
         self.runs.len() - 1
-    }
-
-    /// A short run's peak falls between samples and goes with its cgroup. The pod's cgroup keeps it.
-    fn note_peak(&mut self, reading: Reading, now: i64) {
-        let (Some(peak), Some(usage)) = (reading.peak, reading.usage) else {
-            return;
-        };
-        self.peak = Some(peak);
-        for index in 0..self.runs.len() {
-            let before = *self.runs[index].pod_peak_before.get_or_insert(peak);
-            let run = &self.runs[index];
-            if run.ended != Some(now) || run.peak.is_some() || peak <= before {
-                continue;
-            }
-            let from = run.started.unwrap_or(now - HOUR);
-            let others = self.runs.iter().filter(|other| other.id != run.id);
-            let others = others.filter_map(|other| other.highest(from, now));
-            let with_cache = peak.saturating_sub(others.map(|it| it.kubelet_wss.bytes()).sum());
-            let freed = with_cache.min(peak.saturating_sub(usage.bytes));
-            self.runs[index].peak = Some(Peak { with_cache, freed });
-        }
     }
 
     fn leftover(&self) -> Bytes {

@@ -2,6 +2,7 @@
 
 use super::cgroup_record::Trail;
 use super::eviction::STOPPING;
+use super::ring::HOUR;
 use super::sample::{Kib, Level};
 use crate::model::units::Bytes;
 
@@ -51,5 +52,22 @@ impl Run {
     pub fn has_processes(&self) -> bool {
         let rss = self.trail.latest.unwrap_or_default().rss;
         self.ended.is_none() && rss.bytes() > Bytes::ZERO
+    }
+}
+
+/// A short run's peak falls between samples and goes with its cgroup. The pod's cgroup keeps it.
+pub(super) fn note_pods_peak(runs: &mut [Run], peak: Bytes, usage_now: Bytes, now: i64) {
+    for index in 0..runs.len() {
+        let before = *runs[index].pod_peak_before.get_or_insert(peak);
+        let run = &runs[index];
+        if run.ended != Some(now) || run.peak.is_some() || peak <= before {
+            continue;
+        }
+        let from = run.started.unwrap_or(now - HOUR);
+        let others = runs.iter().filter(|other| other.id != run.id);
+        let others = others.filter_map(|other| other.highest(from, now));
+        let with_cache = peak.saturating_sub(others.map(|it| it.kubelet_wss.bytes()).sum());
+        let freed = with_cache.min(peak.saturating_sub(usage_now));
+        runs[index].peak = Some(Peak { with_cache, freed });
     }
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::incidents::{CADVISORS, MEMGAPS, of_the_last_run};
 use crate::memory::oom::eviction::{Eviction, STOPPING};
+use crate::memory::oom::growth;
 use crate::memory::oom::sample::Sample;
 use crate::model::series::Window;
 use crate::past::facts;
@@ -66,6 +67,8 @@ async fn examine(
         eviction.usage_bytes = Some(usage);
         eviction.request_bytes = size(facts::REQUEST, &name);
         eviction.limit_bytes = size(facts::LIMIT, &name);
+        let trend = growth::of_scraped_run(&samples);
+        eviction.bytes_per_second = trend.map(|trend| trend.bytes_per_second.round());
         (eviction.subject.container, eviction.samples) = (name, samples);
     }
     // For memory, the kubelet all but never takes a pod that is within its request.

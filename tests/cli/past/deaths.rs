@@ -47,6 +47,7 @@ fn an_eviction_has_its_figures_and_counts_unless_the_node_had_no_memory_pressure
     );
     oom(&samples, "web-0")
         .says("doesn't say whether its node was short of memory or of disk")
+        .says("was growing by 2Mi a minute")
         .says("A request of 200Mi would have spared it");
 
     let pressure = "node=n1 condition=MemoryPressure status=true";
