@@ -23,7 +23,7 @@ fn store() -> Store {
     for (name, usage) in [("api", 400.0), ("twin", 400.0), ("worker", 200.0)] {
         samples.app(name).rss(|_| usage).set(1024, 2048);
     }
-    samples.serve()
+    samples.record()
 }
 
 fn plain(name: &str) -> Value {
@@ -106,7 +106,6 @@ fn check(store: &Store, flags: &str, objects: &[Value], files: &[(&str, &str)]) 
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_shared_figure_changes_only_if_all_want_the_same() {
     let store = store();
     let all = ["api", "twin", "worker"].map(released);
@@ -169,7 +168,6 @@ fn a_shared_figure_changes_only_if_all_want_the_same() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn values_are_found_by_release_chart_and_keys() {
     let store = store();
     let api = [released("api")];
@@ -291,7 +289,6 @@ fn values_are_found_by_release_chart_and_keys() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn a_request_and_its_target_change_together_or_not_at_all() {
     let store = store();
     let triggers =
@@ -325,7 +322,6 @@ fn a_request_and_its_target_change_together_or_not_at_all() {
 }
 
 #[test]
-#[ignore = "needs Prometheus"]
 fn what_git_ignores_and_what_is_behind_a_link_is_skipped() {
     let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let kept = manifest("api", KEPT);

@@ -214,3 +214,17 @@ fn a_stateful_set_with_a_native_sidecar_and_an_init_container_tells_the_same() {
         [&expected["events"], &expected["replay"]]
     );
 }
+
+#[test]
+fn samples_that_come_twice_or_out_of_order_make_no_gaps() {
+    let recording = Recording::open(FIRST);
+    let clean = recording.series_of("catalog");
+    let mut spoiled = clean.clone();
+    for series in &mut spoiled {
+        series.samples.extend(series.samples.clone());
+        series.samples.reverse();
+    }
+    let found = entry(&recording, &spoiled, "");
+    assert_eq!(found["gaps"], serde_json::json!([]));
+    assert_eq!(found, entry(&recording, &clean, ""));
+}
