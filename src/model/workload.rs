@@ -1,5 +1,7 @@
 //! Names a pod's workload from the pod alone, so that no other object needs watching.
 
+use std::ops::Range;
+
 use crate::model::meta::Meta;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,8 +15,9 @@ const TEMPLATE_HASH_LABELS: [(&str, &str); 2] = [
     ("Rollout", "rollouts-pod-template-hash"),
 ];
 
-/// A CronJob names each Job after the minute for which it was scheduled, counted from 1970.
-const MINUTE_DIGITS: usize = 8;
+/// A CronJob names each Job after the minute for which it was scheduled, counted from 1970. These begin in
+/// 2013, so a date such as 20260531 is none of them.
+const SCHEDULED_MINUTES: Range<u32> = 23_000_000..100_000_000;
 
 impl Workload {
     pub fn of(pod: &Meta) -> Self {
@@ -66,10 +69,8 @@ fn parent_of_replica_set(name: &str, pod: &Meta) -> Option<Workload> {
 
 fn parent_of_job(name: &str) -> Option<Workload> {
     let (parent, minute) = name.rsplit_once('-')?;
-    if minute.len() != MINUTE_DIGITS || !minute.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
-    Some(Workload::named("CronJob", parent))
+    let is_scheduled = SCHEDULED_MINUTES.contains(&minute.parse().ok()?);
+    is_scheduled.then(|| Workload::named("CronJob", parent))
 }
 
 #[cfg(test)]
@@ -111,6 +112,7 @@ mod tests {
             ),
             ("Job", "report-29971234", "app", true, "CronJob/report"),
             ("Job", "migrate-2026", "app", true, "Job/migrate-2026"),
+            ("Job", "fix-20260531", "app", true, "Job/fix-20260531"),
             ("StatefulSet", "db", "app", true, "StatefulSet/db"),
             ("StatefulSet", "db", "app", false, "Pod/self"),
             ("Node", "worker", "app", true, "Pod/self"),

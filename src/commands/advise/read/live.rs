@@ -56,7 +56,7 @@ pub async fn advise(
         asked,
         step: choose_step(store, &usage, window).await?,
         rules,
-        lacks: Lacks::noted(reader, window, Command::Advise).await?,
+        lacks: Lacks::noted(reader, asked, Command::Advise).await?,
     };
     let namespaces = match wanted.namespace {
         Some(namespace) => BTreeSet::from([namespace.to_owned()]),
@@ -185,7 +185,7 @@ impl Pass<'_> {
             fold.add(&Stretch::read(pods, grid, frames).await?);
         }
         let whole_namespace = pods.only(Names::All);
-        Ok(fold.finish(Coverage::read(whole_namespace, self.window).await?))
+        Ok(fold.finish(Coverage::read(whole_namespace, self.asked).await?))
     }
 
     fn grid(&self) -> Grid {
