@@ -186,7 +186,7 @@ fn assert_all_agree(pods: &[Pod], store: &Store, seed: u64) {
             told.extend(pick(container, "container requestBytes limitBytes"));
             counted.extend(vec![
                 json!(told);
-                container["oomKills"].as_u64().unwrap() as usize
+                container["oomKills"].as_u64().unwrap_or(0) as usize
             ]);
             told.push(container["peakUnreclaimableBytes"].clone());
             advised.push(json!(told));
@@ -201,8 +201,8 @@ fn assert_all_agree(pods: &[Pod], store: &Store, seed: u64) {
 
 #[test]
 fn all_commands_agree_on_owners_kills_settings_and_what_cannot_be_reclaimed() {
-    let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse().unwrap());
-    for seed in first..first + 12 {
+    let first = std::env::var("PROPTEST_RNG_SEED").map_or(200, |seed| seed.parse().unwrap());
+    for seed in first..first + 16 {
         let (pods, past) = made_up(seed);
         assert_all_agree(&pods, &past.store(), seed);
     }

@@ -160,7 +160,7 @@ fn container(advice: &ContainerAdvice) -> Container<'_> {
         peak_working_set_bytes: demand.map(|demand| demand.whole.peak_working_set),
         peak_unreclaimable_bytes: demand.map(|demand| demand.whole.peak_unreclaimable),
         oom_kills: demand
-            .filter(|demand| demand.evidence.can_show_kills)
+            .filter(|demand| demand.evidence.can_show_kills || demand.deaths.oom_kills() > 0)
             .map(|demand| demand.deaths.oom_kills()),
         oom_kill_times: times(Cause::is_oom_kill),
         eviction_times: times(|cause| cause == Cause::Evicted),
