@@ -52,6 +52,7 @@ def pods(version):
     yield pod("render", *shared, resources={"limits": {"memory": "96Mi"}})
     yield pod("search", container("hog anon 150 leak 8", "256Mi"))
     yield pod("gateway", container("hog anon 16 spike 80", "128Mi"))
+    yield pod("batch", container("dd if=/dev/zero of=/dev/null bs=90M count=1", "128Mi"))
     scratch = [{"name": "scratch", "mountPath": "/scratch"}]
     unpack = container("dd if=/dev/zero of=/scratch/data bs=1M count=40", "64Mi", "unpack", volumeMounts=scratch)
     volumes = [{"name": "scratch", "emptyDir": {"medium": "Memory"}}]
@@ -127,6 +128,7 @@ def run(node, tmp_path_factory):
         at_rest = eventually(lambda: crash_loop_at_rest(node, url), 300, every=2)
         seen.runs, seen.scrape, seen.node, seen.reply, seen.command = at_rest
         seen.alerts = server.get("query", query=f'ALERTS{{alertstate="firing",namespace="{NAMESPACE}"}}[1h]')["result"]
+        seen.peaks = server.query('max_over_time(memgap_container_peak_bytes{pod="batch"}[1h])')
         seen.log = node.kubectl("-n", "memgap", "logs", deploy.exporters(node)[0]["metadata"]["name"])
         if node.cgroup_version == "v2":
             seen.raised = status_of(node, "checkout-raised"), node.kubectl("-n", NAMESPACE, "logs", "checkout-raised")
@@ -191,6 +193,7 @@ def test_a_spike_into_the_limit(node, run):
 def test_a_steady_leak(node, run):
     kill = the_one_kill(run, "sessions")
     assert (kill["scope"], kill["shape"], kill["part"]) == ("container_limit", "growth", "rss")
+    assert kill["survived"] is False
     assert kill["bytesPerSecond"] == pytest.approx(LEAK[node.cgroup_version] * MIB / 60, rel=0.25)
 
 
@@ -204,6 +207,12 @@ def test_a_pod_level_limit(node, run):
 def test_files_that_an_init_container_left_in_memory(node, run):
     kill = the_one_kill(run, "importer")
     assert (kill["scope"], kill["shape"], kill["leftoverBytes"]) == ("pod_limit", "startup", 40 * MIB)
+
+
+@on_v2
+def test_a_job_of_a_second_keeps_its_peak(node, run):
+    [(_, peak)] = run.peaks
+    assert 89 * MIB <= peak <= 100 * MIB
 
 
 @on_v1

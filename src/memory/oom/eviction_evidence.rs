@@ -13,6 +13,8 @@ use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 
 const LARGEST_PODS: usize = 3;
+/// In seconds.
+const LAST_STALL: i64 = 30;
 
 /// `victim` is among `all`, and its record still has the pod as it was before the eviction.
 pub fn add<'a>(
@@ -42,7 +44,9 @@ pub fn add<'a>(
         }));
     }
     if let Some(run) = victim.runs_of(&eviction.subject.container).next_back() {
-        let trend = trends(&run.trail.ring, second).next();
+        // A node that is nearly full slows the pod down, and being stopped ends its growth.
+        let mut ends = (second - LAST_STALL..=second).rev();
+        let trend = ends.find_map(|end| trends(&run.trail.ring, end).next());
         eviction.bytes_per_second = trend.map(|trend| trend.bytes_per_second.round());
         eviction.samples = run.trail.ring.samples_until(second);
     }

@@ -269,7 +269,8 @@ fn an_eviction_that_is_reported_long_after_the_container_stopped_has_the_samples
         };
         Seen::Read(Box::new(reading))
     };
-    for (second, seen) in [(1, holding(900)), (100, holding(3)), (115, Seen::Gone)] {
+    let leak = (1..=80_i64).map(|second| (second, holding(820 + second.unsigned_abs())));
+    for (second, seen) in leak.chain([(100, holding(3)), (115, Seen::Gone)]) {
         recorder.observe(&pod, visit([("app".to_owned(), seen)], 0), at(second));
     }
     let mut evicted = Pod::clone(&pod);
@@ -280,4 +281,6 @@ fn an_eviction_that_is_reported_long_after_the_container_stopped_has_the_samples
     assert_eq!(eviction.usage_bytes, Some(Bytes::mib(900)));
     assert_eq!(eviction.samples.last().unwrap().time, at(99));
     assert!(eviction.node_then.is_some());
+    let speed = eviction.bytes_per_second.unwrap() / Bytes::mib(1).as_f64();
+    assert!((0.8..1.1).contains(&speed), "{speed}");
 }
