@@ -228,7 +228,14 @@ impl Subject<'_> {
     fn end(self, Sighting { latest, cause, .. }: Sighting) -> End {
         let around = |fact, container| {
             let before = self.evidence.at(fact, container, latest);
-            before.or_else(|| self.evidence.after(fact, container, latest))
+            let near = before.or_else(|| self.evidence.after(fact, container, latest));
+            // A pod's status can date an end before the store's first sample. The container had its limit then too.
+            near.or_else(|| {
+                let lines = self.evidence.lines(fact, container);
+                let firsts = lines.filter_map(|line| Some((line, line.spells.first()?)));
+                let (line, first) = firsts.min_by_key(|(_, spell)| spell.from)?;
+                (first.from > latest).then_some((line, first.value))
+            })
         };
         let amount = |fact| Some(bytes(around(fact, self.container)?.1));
         let recorded = self

@@ -152,7 +152,8 @@ impl Past {
             rebuilt.behaviors.contains(&BehaviorFrom::Nowhere),
             Caveat::BehaviorUnknown,
         );
-        self.note_if(!pods.table.has(facts::PHASE), Caveat::PodsAssumedReady);
+        let has_states = pods.table.has(facts::PHASE) || pods.table.has(facts::READINESS);
+        self.note_if(!has_states, Caveat::PodsAssumedReady);
         let objects = rebuilt.objects.into_iter();
         // Only kube-state-metrics has CPU requests. A pod without one would fail the metric, while with no pods the
         // value in the HPA's status is used.

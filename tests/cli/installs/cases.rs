@@ -52,6 +52,19 @@ fn there_is_no_all_clear_where_no_kill_could_have_been_seen() {
 }
 
 #[test]
+fn a_kill_from_before_the_first_sample_has_its_containers_limit() {
+    let is_kept = |series: &Series| {
+        series.label("workload") == "api" && !series.name().contains("last_oom_limit")
+    };
+    let mut all = stored_by("memgap", is_kept);
+    for series in &mut all {
+        series.samples.drain(..series.samples.len() - 10);
+    }
+    let report = ask(&all, "oom -o json").json();
+    assert_eq!(report["ooms"][0]["limitBytes"], 2_u64 << 30, "{report}");
+}
+
+#[test]
 fn with_no_requests_in_the_store_and_no_objects_nothing_is_changed() {
     let all = stored_by("plain", |series| {
         series.name() != "kube_pod_container_resource_requests"

@@ -30,7 +30,7 @@ def check_answers(program: list[str | Path], server: Prometheus, hpa_status: dic
     [history] = ask("history", "catalog", "--since", "10m")["hpas"]
     assert (history["workloadKind"], history["behaviorFrom"]) == ("Deployment", "series")
     assert [step["replicas"] for step in history["replay"]["steps"]][-1] == replicas
-    [memory] = history["memory"]
+    [memory] = history["replay"]["containers"]
     assert memory["container"] == "app" and memory["peakWorkingSetBytes"] > 140 * MIB
 
     advice = {each["workload"]: each for each in ask("advise", "--since", "10m")["workloads"]}
