@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::front::Front;
 use super::store::{Store, succeed};
-use crate::advise::made_up::{HOURS, Samples, WINDOW, advise, advised, stateful_set};
+use crate::advise::made_up::{HOURS, Samples, WINDOW, advise, stateful_set};
 use crate::api_server::{ApiServer, Fault};
 use crate::support::{MIB, Run, command, finish, run};
 
@@ -18,6 +18,13 @@ fn one_workload() -> Samples {
     let usage = |hour| if hour == 100.0 { 900.0 } else { 400.0 };
     samples.app("web").rss(usage).set(2048, 4096);
     samples
+}
+
+/// Only one sample of `one_workload` has it.
+#[track_caller]
+fn assert_has_the_spike(report: &Value) {
+    let container = &report["workloads"][0]["containers"][0];
+    assert_eq!(container["peakWorkingSetBytes"], 900 * MIB);
 }
 
 /// Passes `/front` on to the store.
@@ -186,7 +193,7 @@ fn a_busy_store_is_asked_again_but_not_for_ever() {
     front.fail_times("container_memory_rss", 2, Fault::Unavailable);
     front.fail_times("container_memory_cache", 1, Fault::BreakOff);
     front.fail_times("kube_pod_owner", 1, Fault::TooManyRequests(1));
-    assert_eq!(advised(&through(&front, "").json(), "web"), (416, 1024));
+    assert_has_the_spike(&through(&front, "").json());
 
     front.fail(
         "container_memory_rss",
@@ -203,7 +210,7 @@ fn a_query_with_too_many_samples_is_split_and_keeps_its_peak() {
     let strict = samples.serve_with(&["--query.max-samples=200"]);
     let fronts = [in_front_of(&strict), in_front_of(&lenient)];
     for front in &fronts {
-        assert_eq!(advised(&through(front, "").json(), "web"), (416, 1024));
+        assert_has_the_spike(&through(front, "").json());
     }
     assert!(fronts[0].requests().len() > fronts[1].requests().len());
     let hopeless = samples.serve_with(&["--query.max-samples=1"]);
@@ -336,7 +343,7 @@ fn the_store_is_found_in_the_cluster_or_the_environment() {
     ));
     api.fail("services/thanos", Fault::Reply(401, String::new()));
     let found = api.run(&line);
-    assert_eq!(advised(&found.json(), "web"), (416, 1024));
+    assert_has_the_spike(&found.json());
     found.says("using Prometheus at the Service monitoring/stack");
 
     // It asks for a tenant, and has the series under the usual one.
@@ -368,7 +375,7 @@ fn the_store_is_found_in_the_cluster_or_the_environment() {
         .fails_with(&["services/proxy", "in namespace monitoring"]);
 
     let named = finish(command(&line).env("MEMGAP_PROMETHEUS", &store.url), "");
-    assert_eq!(advised(&named.json(), "web"), (416, 1024));
+    assert_has_the_spike(&named.json());
     named.says("from MEMGAP_PROMETHEUS");
 }
 
@@ -400,8 +407,5 @@ fn a_private_ca_is_trusted_only_when_it_is_given() {
         "--prometheus-ca-file {}/ca.crt -o json",
         folder.path().display()
     );
-    assert_eq!(
-        advised(&advise(&store, &flags, &[]).json(), "web"),
-        (416, 1024)
-    );
+    assert_has_the_spike(&advise(&store, &flags, &[]).json());
 }
