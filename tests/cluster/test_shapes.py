@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from multiprocessing import get_context
 
 import pytest
 
@@ -48,7 +49,7 @@ def live_unchanged(name, advice):
 
 
 def in_parallel(function, names, **arguments):
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         return dict(zip(names, pool.map(partial(function, **arguments), names), strict=True))
 
 

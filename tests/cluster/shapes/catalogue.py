@@ -333,6 +333,19 @@ SHAPES = [
         deploys_on=weekdays,
     ),
     Shape(
+        "leak-never-restarted",
+        [Container(1024, 4096, lambda now: Use(300 + 4 * (now.hours_old % 720)))],
+        [NO_KILLS, mentions("leak")],
+        kind="StatefulSet",
+        grows=True,
+    ),
+    Shape(
+        "release-a-little-leaner",
+        [Container(1024, 2048, lambda now: Use(900 if now.day > 10.416 else 1100))],
+        [request_at_most(1024), NO_RISK],
+        deploys_on=lambda day: day == 10,
+    ),
+    Shape(
         "weekly-kill",
         [Container(512, 1024, lambda now: Use(1200 if during(now.day % 7, 2.1, 1) else 400))],
         [NEVER_KILLED],

@@ -44,7 +44,7 @@ class Life:
 
     def containers_at(self, second: float) -> list[Container]:
         *others, main = self.shape.containers
-        if self.shape.before and second < self.shape.before[0] * DAY:
+        if self.shape.before and max(second, self.first_day * DAY) < self.shape.before[0] * DAY:
             main = replace(main, request=self.shape.before[1], limit=self.shape.before[2])
         return [*others, main]
 

@@ -7,7 +7,7 @@ use super::observed::Observed;
 use super::usage::Usage;
 
 /// A release behaved differently if it usually held this many times the most that was seen since.
-const DIFFERENT_FACTOR: f64 = 1.25;
+const DIFFERENT_FACTOR: f64 = 1.1;
 /// Memory follows the limit if it kept this share of a change of the limit, and the change was as large.
 const FOLLOWING_SHARE: f64 = 0.5;
 const MIN_CHANGE_SHARE: f64 = 0.1;

@@ -17,6 +17,8 @@ pub const HORIZON_DAYS: i64 = 14;
 const GROWTH_ALLOWANCE: f64 = 4.0 / 3.0;
 const MIN_DAYS_OF_GROWTH: usize = 5;
 const MIN_GROWTH_SHARE: f64 = 0.03;
+/// Of its level. Few workloads grow faster in a day.
+const FAST_SHARE: f64 = 0.04;
 /// A day's level is what it stayed within for this share of the day.
 const DAILY_QUANTILE: f64 = 0.9;
 
@@ -37,7 +39,12 @@ pub enum Trend {
     /// Each run's growth slows, but it is killed before it gets to `levels_off_at`.
     WarmUp { levels_off_at: Bytes },
     /// It needs more from day to day, and will need `rise` more within `HORIZON_DAYS`.
-    Growth { per_day: Bytes, rise: Bytes },
+    Growth {
+        per_day: Bytes,
+        rise: Bytes,
+        /// It is fast, and no restart has shown whether the memory is needed.
+        may_be_leak: bool,
+    },
 }
 
 /// `frames` are those in which it has been what it is today.
@@ -98,7 +105,11 @@ fn growth_of_days(observed: &Observed, frames: &Range<usize>) -> Option<Trend> {
     let growth = Growth::of(&levels, DAY_SECONDS as f64)?;
     let rise = growth.rise_within(horizon_seconds());
     let matters = rise.min(growth.rise) >= MIN_RISE.as_f64().max(growth.level * MIN_GROWTH_SHARE);
+    let mut runs = observed.runs_in(frames.clone());
+    let has_restarted = runs.any(|run| run.frames.start > frames.start + day);
+    let is_fast = per_day(growth).as_f64() >= growth.level * FAST_SHARE;
     matters.then(|| Trend::Growth {
+        may_be_leak: is_fast && !has_restarted,
         per_day: per_day(growth),
         rise: Bytes((rise * GROWTH_ALLOWANCE) as u64),
     })

@@ -161,10 +161,19 @@ fn of_trend(container: &ContainerAdvice, trend: Trend) -> String {
              about {}.",
             bytes(levels_off_at)
         ),
-        Trend::Growth { per_day, .. } => format!(
-            "It needs about {} more each day, so it is sized for the next {HORIZON_DAYS} days.{}",
+        Trend::Growth {
+            per_day,
+            may_be_leak,
+            ..
+        } => format!(
+            "It needs about {} more each day, so it is sized for the next {HORIZON_DAYS} days.{}{}",
             bytes(per_day),
-            reaches_limit(container, per_day).unwrap_or_default()
+            reaches_limit(container, per_day).unwrap_or_default(),
+            if may_be_leak {
+                " If a restart sets it back, it is a leak."
+            } else {
+                ""
+            }
         ),
     }
 }
