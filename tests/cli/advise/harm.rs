@@ -273,7 +273,7 @@ fn exits_that_began_with_a_lower_limit_are_advised_back() {
     let lowered = Pod {
         name: "web-6c7b-b".to_owned(),
         until: Some(0),
-        ..web(256, 288, Vec::from_iter(tries))
+        ..web(224, 288, Vec::from_iter(tries))
     };
     let before = web(256, 1024, [Life::new(-2 * DAY, -HOUR, |_| 240.0)]);
     let report = advise(&Past::of([before, lowered]).store(), "", &[]);

@@ -37,8 +37,7 @@ pub struct Deaths {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Harm {
     pub since: Timestamp,
-    /// None if there was no limit.
-    pub before: Option<Bytes>,
+    pub before: Settings,
     pub deaths: usize,
     /// No kill was among them.
     pub are_exits: bool,
@@ -133,7 +132,7 @@ fn harmful_limit(observed: &Observed, frames: &Range<usize>, today: Settings) ->
     let deaths = kills.len() + exits.len();
     (deaths > 0 && today.limit.is_some()).then(|| Harm {
         since: observed.grid.time(frame),
-        before: before.limit,
+        before,
         deaths,
         are_exits: kills.is_empty(),
     })
@@ -149,7 +148,7 @@ fn harmful_request(observed: &Observed, frames: &Range<usize>, today: Settings) 
     let deaths = began_at(observed, frames, frame, Cause::is_shortage_on_node).len();
     (deaths > 0).then(|| Harm {
         since: observed.grid.time(frame),
-        before: before.request,
+        before,
         deaths,
         are_exits: false,
     })

@@ -49,7 +49,11 @@ fn raised(
     reasons: &mut Vec<Reason>,
 ) -> Option<Bytes> {
     // A limit that worked is better than any estimate.
-    if let Some(before) = demand.deaths.harmful_limit.and_then(|harm| harm.before) {
+    if let Some(before) = demand
+        .deaths
+        .harmful_limit
+        .and_then(|harm| harm.before.limit)
+    {
         return Some(before);
     }
     let heap = spec.program.heap;

@@ -100,6 +100,8 @@ pub enum Basis {
     ScalePoint(Bytes),
     /// When its node ran out.
     BeforeDeath(Bytes),
+    /// The request before a change that did harm.
+    BeforeChange(Bytes),
 }
 
 /// Why a figure isn't lowered.
@@ -143,6 +145,7 @@ impl Basis {
         | Self::OtherPods(amount)
         | Self::Stated(amount)
         | Self::ScalePoint(amount)
+        | Self::BeforeChange(amount)
         | Self::BeforeDeath(amount)) = self;
         amount
     }

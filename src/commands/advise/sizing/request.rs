@@ -21,7 +21,12 @@ pub fn advised(
 ) -> Option<Bytes> {
     let today = spec.settings.request;
     let within_limit = |request: Bytes| request.min(limit.unwrap_or(request));
-    let before = demand.deaths.harmful_request.and_then(|harm| harm.before);
+    // Under a limit that kills it, it can't show what it needs.
+    let harms = [demand.deaths.harmful_request, demand.deaths.harmful_limit];
+    let before = harms
+        .into_iter()
+        .filter_map(|harm| harm?.before.request)
+        .max();
     // It was killed before any scrape caught it, or its program would follow the request anywhere.
     if demand.whole.usual == Bytes::ZERO || spec.program.follows_request {
         reasons.extend(
@@ -32,12 +37,13 @@ pub fn advised(
         return before.map(within_limit).max(today);
     }
 
-    let needs = needs_today(spec, demand, limit, policy, reasons);
+    let mut needs = needs_today(spec, demand, limit, policy, reasons);
+    needs.extend(before.map(|request| (Want::exactly(request), Basis::BeforeChange(request))));
     let is_short = needs.iter().any(|(want, _)| today < Some(want.least));
-    if is_short || before.is_some() {
+    if is_short {
         let (want, basis) = largest(needs)?;
         reasons.push(Reason::RequestRaised(basis));
-        return Some(within_limit(want.ideal.max(before.unwrap_or_default()))).max(today);
+        return Some(within_limit(want.ideal)).max(today);
     }
 
     let (today, (enough_today, basis)) = (today?, largest(needs.clone())?);

@@ -32,6 +32,13 @@ impl Want {
         }
     }
 
+    pub fn exactly(amount: Bytes) -> Self {
+        Self {
+            least: amount,
+            ideal: amount,
+        }
+    }
+
     pub fn request_over(usual: Bytes, policy: Policy) -> Self {
         let shortfall = MAX_SHORTFALL.min(usual.times(MAX_SHORTFALL_SHARE));
         Self::new(

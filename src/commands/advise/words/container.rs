@@ -214,6 +214,9 @@ fn of_basis(container: &ContainerAdvice, basis: Basis) -> String {
             format!("The other pods need {}", bytes_at_least(amount))
         }
         Basis::Stated(amount) => format!("Its own settings let it hold {}", bytes(amount)),
+        Basis::BeforeChange(amount) => {
+            format!("Before that change it requested {}", quantity(amount))
+        }
         Basis::ScalePoint(amount) => format!("It holds {} when the HPA adds a pod", bytes(amount)),
         Basis::BeforeDeath(amount) => {
             format!("It held {} before its node ran out", bytes_at_least(amount))

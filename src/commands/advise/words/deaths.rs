@@ -51,7 +51,7 @@ pub fn harmful_limit(container: &ContainerAdvice, harm: Harm) -> String {
         format!("died {times} at it")
     };
     let since = moment(harm.since);
-    match harm.before {
+    match harm.before.limit {
         Some(before) => format!(
             "Go back to a limit of {}. It was lowered to {limit} at {since}, and the container has since {deaths}.",
             quantity(before)
@@ -67,7 +67,7 @@ pub fn harmful_request(container: &ContainerAdvice, harm: Harm) -> String {
     format!(
         "Go back to a request of at least {}. It was lowered to {} at {}, and its pods have since been the ones to go \
          {} when their node ran out.",
-        amount(harm.before),
+        amount(harm.before.request),
         amount(container.today.request),
         moment(harm.since),
         count(harm.deaths as u64, "time")
