@@ -47,6 +47,11 @@ impl Workload {
         }
     }
 
+    /// Whether its pods run to completion.
+    pub fn is_job(&self) -> bool {
+        matches!(self.kind.as_str(), "Job" | "CronJob")
+    }
+
     fn named(kind: &str, name: &str) -> Self {
         Self {
             kind: kind.to_owned(),

@@ -107,5 +107,5 @@ def test_a_release_takes_the_diff_and_a_harmful_limit_is_raised_again(node, serv
     node.kubectl("-n", NAMESPACE, "set", "resources", "deployment/ledger", *by_hand)
     third = advice_once(flags, lambda it: it["lastChange"] and it["lastChange"]["after"]["oomKills"])
     [container] = third["containers"]
-    # If it dies before any scrape catches it, it gets the size after a kill in place of its earlier limit.
-    assert container["limitBytes"] == 40 * MIB and container["advisedLimitBytes"] in (128 * MIB, 144 * MIB)
+    assert (container["limitBytes"], container["advisedLimitBytes"]) == (40 * MIB, 128 * MIB), third
+    assert container["advisedRequestBytes"] >= request_of(after) and third["risk"] == "harmful_change"

@@ -287,3 +287,21 @@ fn exits_that_began_with_a_lower_limit_are_advised_back() {
     );
     assert_eq!(sides.map(|side| &side["restarts"]), [0, 5]);
 }
+
+#[test]
+fn a_rollout_that_dies_before_any_scrape_is_advised_back() {
+    let starts = (-HOUR + 10..-600).step_by(600);
+    let tries = starts.map(|start| Life::new(start, start + 20, |_| 200.0).ended_by("Error"));
+    let stuck = Pod {
+        name: "web-6c7b-b".to_owned(),
+        until: Some(0),
+        ..web(224, 288, Vec::from_iter(tries))
+    };
+    let old = web(256, 1024, [Life::new(-2 * DAY, 0, |_| 240.0)]);
+    let report = advise(&Past::of([old, stuck]).store(), "", &[]);
+    assert_eq!(
+        workload(&report, "web")["containers"][0]["limitBytes"],
+        288 * MIB
+    );
+    assert_eq!(advised(&report, "web"), (256, 1024));
+}

@@ -1,6 +1,6 @@
 //! Folds pods' pasts into their workloads, a stretch at a time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::past::coverage::Coverage;
 use crate::past::ends::{End, Ends};
 use crate::past::facts;
 use crate::past::owners::OwnedPod;
-use crate::past::pod;
+use crate::past::pod::{self, ContainerPast};
 use crate::past::stretch::Stretch;
 use crate::past::table::Row;
 
@@ -97,7 +97,15 @@ impl<'a> Fold<'a> {
         let mut seen: Option<Range<usize>> = None;
         for container in pod::containers(row) {
             let steps = stretch.steps(container);
-            let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
+            let used = steps.first().zip(steps.last());
+            let used = used.map(|(first, last)| first.frame..last.frame + 1);
+            // One that dies at each start may never be caught, and its limit is then the one that matters.
+            let is_restarted = container.role().is_lasting()
+                && !releases.is_of_jobs()
+                && ends.iter().any(|end| end.container == container.name);
+            let declared =
+                is_restarted.then(|| declared_frames(container, &pod_starts, stretch, grid));
+            let Some(frames) = spanning(used, declared.flatten()) else {
                 continue;
             };
             let runs = self.runs.entry((&pod.name, container.name.to_owned()));
@@ -117,16 +125,14 @@ impl<'a> Fold<'a> {
             let observed = folded.observed(container.name, grid);
             steps.iter().for_each(|&step| runs.add(step, observed));
 
-            let whole = runs.seen.clone().unwrap_or_default();
+            let whole = spanning(runs.seen.clone(), Some(frames.clone())).unwrap_or_default();
             // Where no series has the pod's start, its first step stands in.
             let mut starts = pod_starts.clone();
             if starts.is_empty() {
                 starts.insert((grid.second(whole.start) - grid.step_seconds()) * 1000);
             }
-            releases.add(pod, container, first.frame..last.frame + 1, &starts, grid);
-            seen = Some(seen.map_or(whole.clone(), |seen| {
-                seen.start.min(whole.start)..seen.end.max(whole.end)
-            }));
+            releases.add(pod, container, frames, &starts, grid);
+            seen = spanning(seen, Some(whole));
         }
         if let Some(mut frames) = seen {
             // A StatefulSet's pod comes back under its name.
@@ -174,6 +180,26 @@ impl<'a> Fold<'a> {
         };
         self.workloads.into_iter().map(finished).collect()
     }
+}
+
+/// Those of a stretch in which the pod's object had the container.
+fn declared_frames(
+    container: ContainerPast<'_>,
+    pod_starts: &BTreeSet<i64>,
+    stretch: &Stretch,
+    grid: Grid,
+) -> Option<Range<usize>> {
+    let settings = container.settings();
+    let (first, last) = (settings.first()?.millis, settings.last()?.millis);
+    // Settings are read seldom, so the pod's start says better when they began.
+    let start = grid.step_of(pod_starts.first().copied().unwrap_or(first));
+    let frames = start.max(stretch.frames.start)..(grid.step_of(last) + 1).min(stretch.frames.end);
+    (!frames.is_empty()).then_some(frames)
+}
+
+fn spanning(a: Option<Range<usize>>, b: Option<Range<usize>>) -> Option<Range<usize>> {
+    let both = a.into_iter().chain(b);
+    both.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
 }
 
 impl Folded {

@@ -76,7 +76,7 @@ impl<'a> Namespace<'a> {
     }
 
     pub fn advise(&self, mut subject: Subject, history: Option<&History>) -> Advised {
-        subject.pod.is_job = matches!(subject.workload.kind.as_str(), "Job" | "CronJob");
+        subject.pod.is_job = subject.workload.is_job();
         subject.pod.has_manifest = subject.origins.has_manifest;
         let object = self.hpa_object(&subject.workload);
         let hpa = object.or_else(|| current_spec(history?));

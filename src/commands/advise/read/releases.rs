@@ -92,13 +92,16 @@ impl<'a> Releases<'a> {
         }
     }
 
+    pub fn is_of_jobs(&self) -> bool {
+        self.workload.is_job()
+    }
+
     /// The first frame without each release that was replaced.
     pub fn ends(&self) -> Vec<usize> {
         let mut ends: BTreeSet<usize> = self.ends.values().copied().collect();
         let last = ends.last().copied().unwrap_or(0);
-        let is_job = matches!(self.workload.kind.as_str(), "Job" | "CronJob");
         // Pods that run side by side are scraped at different moments, so their ends may be a step apart.
-        ends.retain(|&end| end + 1 < last && !is_job);
+        ends.retain(|&end| end + 1 < last && !self.is_of_jobs());
         ends.into_iter().collect()
     }
 }
