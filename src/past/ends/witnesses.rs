@@ -204,7 +204,13 @@ impl Subject<'_> {
         let after = before.map_or(self.window.start_millis() - NEARBY_MILLIS, |before| {
             before.until
         });
-        self.started(spell.from).filter(|&started| started > after)
+        // A status that dates its last end earlier is more exact.
+        let last_end = self
+            .evidence
+            .at(facts::LAST_END_TIME, self.container, spell.from);
+        let last_end = last_end.map(|(_, seconds)| seconds_to_millis(seconds));
+        self.started(spell.from)
+            .filter(|&started| started > after && last_end.is_none_or(|end| end >= started))
     }
 
     fn started(self, millis: i64) -> Option<i64> {

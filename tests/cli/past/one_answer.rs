@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::asking::{OOM_KILLED, add_memgap, ask, time};
-use crate::made_up_past::{Container, DAY, HOUR, Life, MINUTE, Past, Pod, Role};
+use crate::made_up_past::{Container, DAY, END, HOUR, Life, MINUTE, Past, Pod, Role};
 use crate::prometheus::Store;
 use crate::support::MIB;
 
@@ -55,6 +55,36 @@ fn old_kills_that_show_after_a_gap_are_not_in_the_window() {
             .fold(past, |past, prefix| past.without(prefix));
         assert_eq!(kills(&past.store(), "12h"), (vec![], 0));
     }
+}
+
+#[test]
+fn the_date_of_the_last_end_wins_over_a_start_in_the_window() {
+    let whole = Past::of([stateful(vec![life(-6 * HOUR, 0, "")])]);
+    let mut past = whole
+        .without("kube_pod_container_status_")
+        .with_gap("kube_", -DAY..=-5 * HOUR);
+    let times = Vec::from_iter((-5 * HOUR + 60..=0).step_by(60));
+    let app = r#"pod="db-0",container="app""#;
+    past.add(
+        "kube_pod_container_status_restarts_total",
+        app,
+        &times,
+        |_| 5.0,
+    );
+    let reason = format!("{app},reason=\"OOMKilled\"");
+    past.add(
+        "kube_pod_container_status_last_terminated_reason",
+        &reason,
+        &times,
+        |_| 1.0,
+    );
+    past.add(
+        "kube_pod_container_status_last_terminated_timestamp",
+        app,
+        &times,
+        |_| (END - 21 * DAY) as f64,
+    );
+    assert_eq!(kills(&past.store(), "12h"), (vec![], 0));
 }
 
 #[test]

@@ -38,6 +38,7 @@ pub struct Deaths {
 pub struct Harm {
     pub since: Timestamp,
     pub before: Settings,
+    pub after: Settings,
     pub deaths: usize,
     /// No kill was among them.
     pub are_exits: bool,
@@ -133,6 +134,7 @@ fn harmful_limit(observed: &Observed, frames: &Range<usize>, today: Settings) ->
     (deaths > 0 && today.limit.is_some()).then(|| Harm {
         since: observed.grid.time(frame),
         before,
+        after,
         deaths,
         are_exits: kills.is_empty(),
     })
@@ -149,6 +151,7 @@ fn harmful_request(observed: &Observed, frames: &Range<usize>, today: Settings) 
     (deaths > 0).then(|| Harm {
         since: observed.grid.time(frame),
         before,
+        after,
         deaths,
         are_exits: false,
     })

@@ -21,8 +21,8 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
     let advised_request = amount(container.advised.request);
     match reason {
         Reason::NoSamples => "No scrape caught it running, so it stays as it is.".to_owned(),
-        Reason::HarmfulLimit(harm) => deaths::harmful_limit(container, *harm),
-        Reason::HarmfulRequest(harm) => deaths::harmful_request(container, *harm),
+        Reason::HarmfulLimit(harm) => deaths::harmful_limit(*harm),
+        Reason::HarmfulRequest(harm) => deaths::harmful_request(*harm),
         Reason::Trend(trend) => of_trend(container, *trend),
         Reason::Killed(kills) => deaths::killed(kills),
         Reason::NodeRanOut(all) => deaths::node_ran_out(all),

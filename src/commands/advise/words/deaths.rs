@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use super::figures::{amount, moment, quantity};
 use crate::commands::advise::sizing::deaths::Harm;
 use crate::commands::advise::sizing::observed::{Cause, Death};
-use crate::commands::advise::workload::result::ContainerAdvice;
 use crate::report::units::count;
 
 /// The JSON has the others.
@@ -40,11 +39,8 @@ pub fn stopped(deaths: &[Death]) -> String {
     )
 }
 
-pub fn harmful_limit(container: &ContainerAdvice, harm: Harm) -> String {
-    let (limit, times) = (
-        amount(container.today.limit),
-        count(harm.deaths as u64, "time"),
-    );
+pub fn harmful_limit(harm: Harm) -> String {
+    let (limit, times) = (amount(harm.after.limit), count(harm.deaths as u64, "time"));
     let deaths = if harm.are_exits {
         format!("exited {times}. A runtime that runs out of heap exits by itself, with no OOM kill")
     } else {
@@ -63,12 +59,12 @@ pub fn harmful_limit(container: &ContainerAdvice, harm: Harm) -> String {
     }
 }
 
-pub fn harmful_request(container: &ContainerAdvice, harm: Harm) -> String {
+pub fn harmful_request(harm: Harm) -> String {
     format!(
         "Go back to a request of at least {}. It was lowered to {} at {}, and its pods have since been the ones to go \
          {} when their node ran out.",
         amount(harm.before.request),
-        amount(container.today.request),
+        amount(harm.after.request),
         moment(harm.since),
         count(harm.deaths as u64, "time")
     )

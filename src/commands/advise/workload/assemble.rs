@@ -5,6 +5,7 @@ use super::case::Case;
 use super::decide::{Decision, decide};
 use super::last_change::LastChange;
 use super::result::{Advice, Backtest, ContainerAdvice, Outline};
+use crate::commands::advise::sizing::demand::Demand;
 use crate::commands::advise::sizing::evidence::{Confidence, Evidence};
 use crate::commands::advise::sizing::observed::Observed;
 use crate::commands::advise::sizing::spec::Limits;
@@ -25,15 +26,7 @@ pub fn advise(case: &Case<'_>) -> Advice {
     let advised = decision.settings();
 
     let mut demands = case.demands(case.grid.frames());
-    // Init containers are seldom caught by a scrape, which says nothing of the others.
-    let lasting = case
-        .pod
-        .lasting()
-        .filter_map(|index| demands[index].as_ref());
-    let evidence = lasting.map(|demand| demand.evidence);
-    let evidence = evidence
-        .min_by_key(Evidence::confidence)
-        .unwrap_or_default();
+    let evidence = least_evidence(case, &demands);
     let mut containers = Vec::new();
     for (index, sizing) in decision.sizings.into_iter().enumerate() {
         let spec = &case.pod.containers[index];
@@ -58,6 +51,20 @@ pub fn advise(case: &Case<'_>) -> Advice {
         unreserved: case.pod.unreserved_with(&today).times(pods),
         advised_unreserved: case.pod.unreserved_with(&advised).times(advised_pods),
     }
+}
+
+/// Init containers are seldom caught by a scrape, which says nothing of the others. They count if nothing else ran.
+fn least_evidence(case: &Case<'_>, demands: &[Option<Demand>]) -> Evidence {
+    let lasting = case
+        .pod
+        .lasting()
+        .filter_map(|index| demands[index].as_ref());
+    let least = lasting.min_by_key(|demand| demand.evidence.confidence());
+    let any = || demands.iter().flatten().next();
+    least
+        .or_else(any)
+        .map(|demand| demand.evidence)
+        .unwrap_or_default()
 }
 
 fn confidence(evidence: Evidence, backtest: Option<&Backtest>) -> Confidence {

@@ -13,6 +13,7 @@ use crate::model::hpa::Hpa;
 
 /// The rest may be gaps in the store.
 const ALWAYS_SHARE: f64 = 0.9;
+const EDGE_SHARE: f64 = 0.005;
 
 pub struct Case<'a> {
     pub pod: &'a PodSpec,
@@ -65,7 +66,12 @@ impl Case<'_> {
             runs.map(|run| run.seconds_in(&frames)).sum()
         };
         let all = self.observed.iter().flatten().map(of_container);
-        all.fold(0.0, f64::max) / self.grid.seconds_in(frames.len().max(1)) as f64
+        let mean = all.fold(0.0, f64::max) / self.grid.seconds_in(frames.len().max(1)) as f64;
+        // The ends of a window and of a run fall between scrapes, so pods that always ran come out a little short.
+        if mean >= mean.ceil() * (1.0 - EDGE_SHARE) {
+            return mean.ceil();
+        }
+        mean
     }
 
     /// The share of its running time in which some pod was over the request, for the container where that is largest.
