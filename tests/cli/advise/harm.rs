@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::made_up::{advised, assert_reason, container, object, workload};
-use crate::made_up_past::{Container, DAY, HOUR, Life, MINUTE, Past, Pod, UNTIL_END};
+use crate::made_up_past::{Container, DAY, HOUR, Life, MINUTE, Past, Pod, Role, UNTIL_END};
 use crate::prometheus::Store;
 use crate::support::{MIB, run_with};
 
@@ -286,6 +286,34 @@ fn exits_that_began_with_a_lower_limit_are_advised_back() {
         [1024 * MIB, 288 * MIB]
     );
     assert_eq!(sides.map(|side| &side["restarts"]), [0, 5]);
+}
+
+#[test]
+fn an_init_containers_new_limit_is_the_last_change() {
+    let pod = |name, limit, start: i64, end| {
+        let migrate = Container {
+            name: "migrate",
+            role: Role::Init,
+            ..Container::app(
+                64,
+                limit,
+                [Life::new(start, start + 300, |_| 40.0).ended_by("Completed")],
+            )
+        };
+        let app = Container::app(256, 512, [Life::new(start + 300, end, |_| 200.0)]);
+        Pod::new(name, "Deployment/web", [migrate, app])
+    };
+    let pods = [
+        pod("web-5d8f-a", 64, -6 * HOUR, -2 * HOUR),
+        pod("web-6c7b-b", 168, -3 * HOUR, 0),
+    ];
+    let report = advise(&Past::of(pods).store(), "", &[]);
+    let limits = ["before", "after"].map(|side| {
+        let containers = &workload(&report, "web")["lastChange"][side]["containers"];
+        let mut all = containers.as_array().unwrap().iter();
+        all.find(|each| each["container"] == "migrate").unwrap()["limitBytes"].clone()
+    });
+    assert_eq!(limits, [64 * MIB, 168 * MIB]);
 }
 
 #[test]

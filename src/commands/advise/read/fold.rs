@@ -99,11 +99,11 @@ impl<'a> Fold<'a> {
             let steps = stretch.steps(container);
             let used = steps.first().zip(steps.last());
             let used = used.map(|(first, last)| first.frame..last.frame + 1);
-            // One that dies at each start may never be caught, and its limit is then the one that matters.
-            let is_restarted =
-                !releases.is_of_jobs() && ends.iter().any(|end| end.container == container.name);
-            let declared =
-                is_restarted.then(|| declared_frames(container, &pod_starts, stretch, grid));
+            // An init container's figures hold for its pod's life. And one that dies at each start may never be caught.
+            let outlasts_usage = !container.role().is_lasting()
+                || ends.iter().any(|end| end.container == container.name);
+            let declared = (outlasts_usage && !releases.is_of_jobs())
+                .then(|| declared_frames(container, &pod_starts, stretch, grid));
             let Some(frames) = spanning(used, declared.flatten()) else {
                 continue;
             };

@@ -93,6 +93,8 @@ pub enum Basis {
     Usual(Bytes),
     Peak(Bytes),
     Now(Bytes),
+    /// The usual one, with what a heap that follows the limit gains from a higher one.
+    LargerHeap(Bytes),
     /// The peak of all but the outlier.
     OtherPods(Bytes),
     /// A size in its own arguments, such as that of a buffer which it may yet fill.
@@ -142,6 +144,7 @@ impl Basis {
         let (Self::Usual(amount)
         | Self::Peak(amount)
         | Self::Now(amount)
+        | Self::LargerHeap(amount)
         | Self::OtherPods(amount)
         | Self::Stated(amount)
         | Self::ScalePoint(amount)

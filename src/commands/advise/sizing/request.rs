@@ -89,8 +89,13 @@ fn needs_today(
         let peak = outlier.others_peak;
         needs.push((Want::request_over(peak, policy), Basis::OtherPods(peak)));
     } else {
-        let usage = counted(demand.coming()).plus(larger_heap(spec, limit));
+        let usage = counted(demand.coming());
         needs.extend(for_usage(usage, policy));
+        let with_heap = usage.usual + larger_heap(spec, limit);
+        needs.push((
+            Want::request_over(with_heap, policy),
+            Basis::LargerHeap(with_heap),
+        ));
         let now = counted(demand.now).median;
         needs.push((Want::request_over(now, policy), Basis::Now(now)));
         if let (Some(fatal), [_, ..]) = (today.limit, &demand.deaths.at_limit[..]) {

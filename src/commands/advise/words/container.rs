@@ -97,7 +97,7 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             bytes_at_least(*peak)
         ),
         Reason::FillsAnyLimit { peak } => format!(
-            "It reached {} of today's limit of {limit}. Its memory follows the limit, so that alone doesn't raise it.",
+            "It reached {} of today's limit of {limit}. Its memory may follow the limit, so that alone doesn't raise it.",
             bytes_at_least(*peak)
         ),
         Reason::OutgrowsLimit { peak } => format!(
@@ -217,6 +217,10 @@ fn of_basis(container: &ContainerAdvice, basis: Basis) -> String {
         Basis::BeforeChange(amount) => {
             format!("Before that change it requested {}", quantity(amount))
         }
+        Basis::LargerHeap(amount) => format!(
+            "Under the higher limit its heap may grow, and it may hold {}",
+            bytes_at_least(amount)
+        ),
         Basis::ScalePoint(amount) => format!("It holds {} when the HPA adds a pod", bytes(amount)),
         Basis::BeforeDeath(amount) => {
             format!("It held {} before its node ran out", bytes_at_least(amount))
