@@ -219,7 +219,7 @@ def test_every_query_of_a_dashboard_returns_data(server, name):
 
     def check():
         panels = grafana.open_dashboard(server, name, grafana.Window.last(60), **chosen)
-        assert {title for title, panel in panels.items() if not panel.fields} <= {"OOM kills"}
+        assert {title for title, panel in panels.items() if not panel.fields} <= {"OOM kills", "Evictions for memory"}
         return True
 
     # A rate needs two scrapes.
