@@ -38,7 +38,8 @@ class MadeUpNode:
         cgroup = self.cgroups / "kubepods" / f"pod{pod['metadata']['uid']}"
         shutil.copytree(CONTAINER_FILES, cgroup)
         statuses = [self.start(cgroup, container) for container in pod["spec"]["containers"]]
-        status = manifest.get("status", {}) | {"phase": "Running", "containerStatuses": statuses}
+        started = {"startTime": pod["metadata"]["creationTimestamp"]}
+        status = started | manifest.get("status", {}) | {"phase": "Running", "containerStatuses": statuses}
         self.api.call("PATCH", f"{self.pods}/{name}/status", {"status": status})
         return cgroup
 
