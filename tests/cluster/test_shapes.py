@@ -149,7 +149,7 @@ def test_tighter_limits_kill_and_starve_nothing(rounds):
         for name, advice in rounds.tightened.items()
         if figures(advice, ["advisedLimitBytes"]) < figures(advice, ["limitBytes"])
     ]
-    assert {"steady", "cron-nightly", "hpa-cpu"} <= set(lowered)
+    assert {"steady", "native-sidecar", "hpa-cpu"} <= set(lowered)
     for name, outcome in rounds.with_tighten.items():
         assert outcome.kills <= rounds.unchanged[name].kills, rounds.tightened[name]
         assert outcome.starved_share == 0, rounds.tightened[name]
