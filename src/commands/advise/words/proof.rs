@@ -12,8 +12,9 @@ use crate::report::table::Table;
 use crate::report::units::{bytes, count, or_dash};
 
 pub fn kills_unseen(advice: &Advice) -> Option<String> {
-    let sentence = "The store can't show kills. That takes kube_pod_container_status_last_terminated_reason with \
-                    kube_pod_container_status_restarts_total, or memgap_container_ooms_total.";
+    let sentence = "The store can't show its kills. That takes memgap_container_ooms_total, or \
+                    kube_pod_container_status_restarts_total with kube_pod_container_status_last_terminated_reason, \
+                    and for a Job kube_pod_container_status_terminated_reason.";
     (!advice.evidence.can_show_kills).then(|| sentence.to_owned())
 }
 
