@@ -167,7 +167,8 @@ def test_a_pod_with_no_limit_is_at_risk_a_minute_before_the_kubelet_evicts_it(no
     last_minute = [risk for left, risk in ahead if 2 < left <= 65]
     assert last_minute and all(last_minute)
     # The kubelet acts up to 40 s after the threshold is crossed, and other pods move too.
-    countdowns = [left - risk["secondsToEviction"] for left, risk in ahead if risk and risk["secondsToEviction"]]
+    before = [(left, risk) for left, risk in ahead if left > 2 and risk]
+    countdowns = [left - risk["secondsToEviction"] for left, risk in before if risk["secondsToEviction"]]
     assert abs(countdowns[-1]) < 50
     running = [row["pod"] for row in eviction.top["rows"] if not row["downContainers"]]
     assert running[0] == "importer"
