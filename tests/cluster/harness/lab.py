@@ -20,6 +20,9 @@ os.environ["PATH"] = f"{TOOLS}/k8s/bin:{TOOLS}/deb/usr/bin:{os.environ['PATH']}"
 # conda-forge's Prometheus has Kubernetes discovery; Debian's promtool is the newer one.
 PROMTOOL = TOOLS / "deb/usr/bin/promtool"
 
+# This process's own network, and then that of each lab that runs.
+NETWORKS = [os.open("/proc/thread-self/ns/net", os.O_RDONLY)]
+
 
 def run(*command, stdin=None, **options):
     """Returns the command's standard output, and fails with its standard error."""
@@ -112,14 +115,24 @@ def started(name, *mode, **env):
     """A lab in `mode`, as for `lab up`. With LAB_KEEP=1, a node is left running and is used again next time."""
     lab = Lab(os.environ.get("LAB_PREFIX", "memgap-") + name, env)
     keep = os.environ.get("LAB_KEEP") == "1" and mode != ("control-plane",)
-    with open("/proc/thread-self/ns/net") as outside:
-        try:
-            if not (keep and lab.kubeconfig.exists()):
-                lab.script("up", *mode)
-            with open(f"/run/netns/{lab.env['LAB_NAME']}") as inside:
-                os.setns(inside, os.CLONE_NEWNET)
+    try:
+        if not (keep and lab.kubeconfig.exists()):
+            lab.script("up", *mode)
+        with entered(lab.env["LAB_NAME"]):
             yield lab
+    finally:
+        if not keep:
+            lab.script("down")
+
+
+@contextmanager
+def entered(network):
+    """Labs can end in any order. While one runs, this process stays in it, or its address would be someone else's."""
+    with open(f"/run/netns/{network}") as inside:
+        os.setns(inside, os.CLONE_NEWNET)
+        NETWORKS.append(inside.fileno())
+        try:
+            yield
         finally:
-            os.setns(outside, os.CLONE_NEWNET)
-            if not keep:
-                lab.script("down")
+            NETWORKS.remove(inside.fileno())
+            os.setns(NETWORKS[-1], os.CLONE_NEWNET)
