@@ -20,12 +20,12 @@ pub fn advise(case: &Case<'_>) -> Advice {
     if policy.limits == Limits::Tighten && backtest.as_ref().is_some_and(Backtest::adds_kills) {
         policy.limits = Limits::Raise;
     }
-    let decision = decide(case, case.grid.frames(), policy);
+    let mut demands = case.demands(case.grid.frames());
+    let decision = decide(case, case.grid.frames(), demands.clone(), policy);
     let (pods, advised_pods) = mean_pods(case, &decision);
     let today = case.pod.settings();
     let advised = decision.settings();
 
-    let mut demands = case.demands(case.grid.frames());
     let evidence = least_evidence(case, &demands);
     let mut containers = Vec::new();
     for (index, sizing) in decision.sizings.into_iter().enumerate() {

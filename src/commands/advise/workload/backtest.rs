@@ -22,7 +22,8 @@ pub fn run(case: &Case<'_>) -> Option<Backtest> {
     }
     let split = span.start + (span.len() as f64 * EARLIER_SHARE) as usize;
     let (earlier, later) = (span.start..split, split..span.end);
-    let decision = decide(case, earlier.clone(), case.policy);
+    let demands = case.demands(earlier.clone());
+    let decision = decide(case, earlier.clone(), demands, case.policy);
     let tested = decision.settings();
 
     let replayed = replay_both(case, &decision, later.clone());

@@ -23,9 +23,13 @@ pub struct Decision {
     pub hpa: Option<HpaAdvice>,
 }
 
-/// From what `frames` show.
-pub fn decide(case: &Case<'_>, frames: Range<usize>, policy: Policy) -> Decision {
-    let mut demands = case.demands(frames.clone());
+/// `demands` are what `frames` show.
+pub fn decide(
+    case: &Case<'_>,
+    frames: Range<usize>,
+    mut demands: Vec<Option<Demand>>,
+    policy: Policy,
+) -> Decision {
     let Some(hpa) = case.hpa else {
         let sizings = pod::size(case.pod, &demands, case.surroundings, policy);
         return Decision { sizings, hpa: None };
