@@ -71,20 +71,20 @@ impl Args {
         if chosen == Chosen::Machine {
             checks.extend(self.exporter_access().await?);
         }
-        let origin = choice.open(Need::Figures).await?;
-        if let Some(api) = origin.api() {
+        let inputs = choice.open(Need::Figures).await?;
+        if let Some(api) = inputs.api() {
             checks.push(cluster::server(&api.server_version().await?));
             for listed in Listed::ALL {
                 checks.push(cluster::rbac(listed, &listed.reach(api).await));
             }
         }
-        if origin.asks_exporters() {
-            checks.extend(exporters(&origin).await?);
+        if inputs.asks_exporters() {
+            checks.extend(exporters(&inputs).await?);
         } else {
-            checks.extend(self.machine(&origin, chosen)?);
+            checks.extend(self.machine(&inputs, chosen)?);
         }
-        if origin.api().is_some() || self.prometheus.is_named() {
-            match self.series(origin.api()).await {
+        if inputs.api().is_some() || self.prometheus.is_named() {
+            match self.series(inputs.api()).await {
                 Ok(series) => checks.extend(series),
                 Err(error) => {
                     let was_named = self.prometheus.has_url();
@@ -104,8 +104,8 @@ impl Args {
         Ok(cluster::exporter_access(&access, node))
     }
 
-    fn machine(&self, origin: &Inputs<'_>, chosen: Chosen) -> Result<Vec<Check>> {
-        let checks = origin.with_node_reader(|node_reader| {
+    fn machine(&self, inputs: &Inputs<'_>, chosen: Chosen) -> Result<Vec<Check>> {
+        let checks = inputs.with_node_reader(|node_reader| {
             let survey = node_reader.survey();
             machine::examine(node_reader, &survey)
         });
@@ -131,13 +131,13 @@ impl Args {
     }
 }
 
-async fn exporters(origin: &Inputs<'_>) -> Result<Vec<Check>> {
-    let nodes = match origin.api() {
+async fn exporters(inputs: &Inputs<'_>) -> Result<Vec<Check>> {
+    let nodes = match inputs.api() {
         Some(api) => node_requests::node_names(api).await,
         None => None,
     };
     let mut roll = ExporterRoll::default();
-    match origin.each_report(nodes, |report| roll.add(&report)).await {
+    match inputs.each_report(nodes, |report| roll.add(&report)).await {
         Ok(silent) => Ok(cluster::exporters(&ExporterRoll { silent, ..roll })),
         Err(error) => Ok(vec![cluster::no_exporters(
             &error.downcast::<SearchError>()?,

@@ -163,7 +163,7 @@ struct Difference {
 
 impl Entry {
     pub fn of(report: &Report) -> Self {
-        let (history, summary) = (&report.history, &report.story.summary);
+        let (history, summary) = (&report.history, &report.scaling.summary);
         let grid = history.grid;
         let blocked = summary.blocked.iter().map(|blocked| Blocked {
             metric: blocked.source.name().to_owned(),
@@ -194,7 +194,7 @@ impl Entry {
                 BehaviorOrigin::Object => "object",
                 BehaviorOrigin::Assumed => "default",
             },
-            events: report.story.events.iter().map(Event::of).collect(),
+            events: report.scaling.events.iter().map(Event::of).collect(),
             flaps: summary.flaps,
             reversals: summary.reversals,
             blocked_by: blocked.collect(),

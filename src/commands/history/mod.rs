@@ -315,7 +315,7 @@ impl Input {
                             .push(notes::no_what_if(&report.history, error)),
                         _ => {}
                     }
-                    ranked.push((report.story.rank(), keep(&report)));
+                    ranked.push((report.scaling.rank(), keep(&report)));
                 }
             }
         }

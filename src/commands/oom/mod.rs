@@ -55,36 +55,36 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         .sources
         .choice()
         .with_past(&args.past, &args.pods.scope);
-    let origin = choice.open(Need::Figures).await?;
-    let round = async |origin: &Inputs<'_>| {
-        let gathered = args.gather(origin).await?;
+    let inputs = choice.open(Need::Figures).await?;
+    let round = async |inputs: &Inputs<'_>| {
+        let gathered = args.gather(inputs).await?;
         args.watch.clear(&args.output)?;
-        Ok(args.show(&gathered, origin.past())?)
+        Ok(args.show(&gathered, inputs.past())?)
     };
-    origin.repeat(&args.watch, round).await?;
+    inputs.repeat(&args.watch, round).await?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    async fn gather<'a>(&'a self, origin: &'a Inputs<'_>) -> Result<Gathered<'a>> {
+    async fn gather<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<Gathered<'a>> {
         let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
         let wanted = Wanted {
-            namespace: own_namespace.or(self.pods.scope.namespace(origin.api())),
+            namespace: own_namespace.or(self.pods.scope.namespace(inputs.api())),
             pod: self.pod.as_ref().map(|pod| pod.name.as_str()),
             node: self.pods.node.as_deref(),
             selector: self.pods.selector.as_ref(),
         };
-        let moment = origin.past().map_or_else(Timestamp::now, Past::moment);
+        let moment = inputs.past().map_or_else(Timestamp::now, Past::moment);
         let mut gathered = Gathered::new(wanted, moment);
         let has_cgroups = self.sources.source.files.name_cgroups();
-        match &origin.kind {
+        match &inputs.kind {
             InputKind::Demo(_) => gathered.add_demo()?,
             InputKind::Cluster(api) => {
-                self.ask_cluster(origin, api, &mut gathered).await?;
+                self.ask_cluster(inputs, api, &mut gathered).await?;
                 gathered.blame_lowered_limits(api).await;
             }
-            _ if origin.asks_exporters() => {
-                ask_exporters(origin, None, &mut gathered).await?;
+            _ if inputs.asks_exporters() => {
+                ask_exporters(inputs, None, &mut gathered).await?;
                 if let (Some(first), 0) = (gathered.silent.first(), gathered.answered()) {
                     bail!("no exporter answered. {}: {}", first.node, first.error);
                 }
@@ -95,7 +95,7 @@ impl Args {
             }
             _ => {
                 let on_report = |report| gathered.add_report(&report);
-                origin.each_report(None, on_report).await?;
+                inputs.each_report(None, on_report).await?;
             }
         }
         gathered.finish()?;
@@ -105,11 +105,11 @@ impl Args {
     /// The pods' status stands in for each node whose exporter doesn't answer.
     async fn ask_cluster(
         &self,
-        origin: &Inputs<'_>,
+        inputs: &Inputs<'_>,
         api: &Api,
         gathered: &mut Gathered<'_>,
     ) -> Result<()> {
-        let asked = ask_exporters(origin, self.pods.nodes(Some(api)).await, gathered).await;
+        let asked = ask_exporters(inputs, self.pods.nodes(Some(api)).await, gathered).await;
         if asked.is_ok() && gathered.silent.is_empty() && self.pod.is_none() {
             return Ok(());
         }
@@ -142,12 +142,12 @@ impl Args {
 }
 
 async fn ask_exporters(
-    origin: &Inputs<'_>,
+    inputs: &Inputs<'_>,
     nodes: Option<BTreeSet<String>>,
     gathered: &mut Gathered<'_>,
 ) -> Result<()> {
     let on_reply = |_: &str, reply: NodeOoms| gathered.add(reply);
-    gathered.silent = origin.ask(OOMS_ROUTE, nodes, on_reply).await?;
+    gathered.silent = inputs.ask(OOMS_ROUTE, nodes, on_reply).await?;
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use crate::report::units::{count, or_dash};
 use crate::report::{eviction, exit, oom, risk};
 
 /// Past this many containers, the rest have only their row in the table.
-const MAX_STORIES: usize = 10;
+const MAX_EXPLAINED: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -66,7 +66,7 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
     if !report.at_risk.is_empty() {
         screen.heading("At risk");
         tables.risks().draw(screen, "");
-        for each in report.at_risk.iter().take(MAX_STORIES) {
+        for each in report.at_risk.iter().take(MAX_EXPLAINED) {
             screen.heading(&name(each.subject.key()));
             explain(screen, &risk::cause(each), &risk::remedy(report, each));
         }
@@ -88,7 +88,7 @@ fn kills(screen: &mut Screen, report: &OomReport, layout: Layout) {
         if is_repeat && !layout.is_one_pod {
             continue;
         }
-        if told.len() == MAX_STORIES {
+        if told.len() == MAX_EXPLAINED {
             screen.gap();
             screen.line(PLAIN, "For any of the others, run `memgap oom POD`.");
             return;
@@ -150,7 +150,7 @@ fn one_of_each_workload<'a, T>(
         let is_repeat = told
             .iter()
             .any(|it| subject(it).is_replica_of(subject(each)));
-        if told.len() < MAX_STORIES && (layout.is_one_pod || !is_repeat) {
+        if told.len() < MAX_EXPLAINED && (layout.is_one_pod || !is_repeat) {
             told.push(each);
         }
     }

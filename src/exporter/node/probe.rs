@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::memory::oom::cgroup_record::Reading;
+use crate::memory::oom::cgroup_record::CgroupReading;
 use crate::memory::oom::pod_record::{Seen, Visit};
 use crate::memory::thresholds::is_near_limit;
 use crate::model::pod::Pod;
@@ -200,12 +200,12 @@ impl PodProbe {
         }
     }
 
-    fn read_pod(&mut self, tree: &Tree, have_runs_changed: bool) -> Option<Reading> {
+    fn read_pod(&mut self, tree: &Tree, have_runs_changed: bool) -> Option<CgroupReading> {
         let wants_usage = have_runs_changed || self.pod.pod_level_limit().is_some();
         let read = Cgroup::open(tree, &self.cgroup.as_ref()?.path).and_then(|mut cgroup| {
             let usage = wants_usage.then(|| cgroup.usage_with_kernel());
             let peak = have_runs_changed.then(|| cgroup.peak());
-            Ok(Reading {
+            Ok(CgroupReading {
                 peak: peak.transpose()?.flatten(),
                 usage: usage.transpose()?,
                 oom: cgroup.oom_reading()?,
@@ -289,10 +289,10 @@ impl ContainerProbe {
         now.duration_since(read_at) >= refresh
     }
 
-    fn read(&self, tree: &Tree) -> Result<Reading, ReadError> {
+    fn read(&self, tree: &Tree) -> Result<CgroupReading, ReadError> {
         let mut cgroup = self.gauge.open(tree)?;
         let usage = cgroup.usage_with_kernel()?;
-        Ok(Reading {
+        Ok(CgroupReading {
             usage: Some(usage),
             oom: cgroup.oom_reading()?,
             may_swap: cgroup.may_swap()?,

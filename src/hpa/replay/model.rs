@@ -13,7 +13,7 @@ use crate::hpa::replay::simulation::{ContainerLoad, World};
 use crate::hpa::replay::start_up::StartUp;
 use crate::hpa::replay::totals::Totals;
 use crate::hpa::replay::warm_up::WarmUp;
-use crate::hpa::scaling_events::Story;
+use crate::hpa::scaling_events::ScalingEvents;
 use crate::hpa::scaling_events::event::Cause;
 use crate::hpa::spread::Spread;
 use crate::model::history::History;
@@ -56,7 +56,7 @@ pub struct Replay {
 pub struct NothingToReplay(pub Vec<LeftOut>);
 
 impl<'a> Model<'a> {
-    pub fn of(history: &'a History, story: &Story) -> Self {
+    pub fn of(history: &'a History, scaling: &ScalingEvents) -> Self {
         let container = |index| {
             let warm_up = WarmUp::of(history, index);
             let memory = Demand::of(history, index, Resource::Memory, &warm_up);
@@ -72,7 +72,7 @@ impl<'a> Model<'a> {
             history,
             start_up: StartUp::of(history),
             containers: (0..history.containers.len()).map(container).collect(),
-            outside: outside_scaling(history, story),
+            outside: outside_scaling(history, scaling),
         }
     }
 
@@ -183,9 +183,9 @@ fn replicas_at(steps: &[Step], second: i64) -> Option<i32> {
 }
 
 /// Each happened at some time since the scrape before the one that showed it.
-fn outside_scaling(history: &History, story: &Story) -> Vec<Step> {
+fn outside_scaling(history: &History, scaling: &ScalingEvents) -> Vec<Step> {
     let mut steps = Vec::new();
-    for event in story
+    for event in scaling
         .events
         .iter()
         .filter(|event| matches!(event.cause, Cause::Outside))

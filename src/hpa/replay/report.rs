@@ -1,4 +1,4 @@
-//! All that `memgap history` says of one HPA: its story, its real settings replayed, and other settings beside them.
+//! All that `memgap history` says of one HPA: its scaling events, its real settings replayed, and other settings beside them.
 
 use crate::hpa::changes::ChangeError;
 use crate::hpa::controller::flags::Flags;
@@ -9,14 +9,14 @@ use crate::hpa::replay::remedy::{Remedy, Trial};
 use crate::hpa::replay::settings::{Alternative, Settings};
 use crate::hpa::replay::start_up::StartUp;
 use crate::hpa::replay::totals::{Match, Totals};
-use crate::hpa::scaling_events::Story;
+use crate::hpa::scaling_events::ScalingEvents;
 use crate::model::history::History;
 use crate::model::hpa::Hpa;
 
 pub struct Report {
     /// Without its pods, which are most of its size.
     pub history: History,
-    pub story: Story,
+    pub scaling: ScalingEvents,
     pub pods_seen: usize,
     /// For how long the HPA had ready pods of which the store has no usage. A replay holds still then.
     pub unmeasured_seconds: i64,
@@ -83,10 +83,10 @@ impl Report {
         with_remedies: bool,
         flags: &Flags,
     ) -> Self {
-        let mut story = Story::of(&history, flags);
-        let model = Model::of(&history, &story);
+        let mut scaling = ScalingEvents::of(&history, flags);
+        let model = Model::of(&history, &scaling);
         if model.memory_follows_load() {
-            story.allow_for_shared_memory(&history, flags);
+            scaling.allow_for_shared_memory(&history, flags);
         }
         let settings = Settings::recorded(&history);
         let mut replay = replay_extremes(&history, &model, &settings, Extreme::AllFixed, flags);
@@ -101,7 +101,7 @@ impl Report {
             extreme: likely,
             flags,
         };
-        let remedies = with_remedies.then(|| trial.remedies(&story.summary));
+        let remedies = with_remedies.then(|| trial.remedies(&scaling.summary));
 
         let (start_up, recorded) = (model.start_up, model.recorded(history.grid.frames()));
         let memory = memory_models(&history, &model);
@@ -113,7 +113,7 @@ impl Report {
             }),
             unmeasured_seconds: unmeasured_seconds(&history),
             history,
-            story,
+            scaling,
             pods_seen,
             start_up,
             memory,

@@ -19,7 +19,7 @@ use summary::Summary;
 /// Steps that are no further apart than this belong to one move.
 const BURST_SECONDS: i64 = 150;
 
-pub struct Story {
+pub struct ScalingEvents {
     pub events: Vec<Event>,
     pub metrics: Vec<MetricHistory>,
     pub summary: Summary,
@@ -33,7 +33,7 @@ pub struct Burst<'a> {
     pub steps: usize,
 }
 
-impl Story {
+impl ScalingEvents {
     pub fn of(history: &History, flags: &Flags) -> Self {
         let metrics = MetricHistory::all(history);
         let mut events: Vec<Event> = Vec::new();

@@ -12,7 +12,7 @@ const MAX_EVENTS: usize = 32;
 
 /// One look at a cgroup.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Reading {
+pub struct CgroupReading {
     /// A pod's is not read every time.
     pub usage: Option<Usage>,
     pub oom: OomReading,
@@ -32,7 +32,7 @@ pub(super) enum Event {
 }
 
 #[derive(Default)]
-pub(super) struct Trail {
+pub(super) struct CgroupRecord {
     pub ring: Ring,
     pub latest: Option<Level>,
     /// None until the first reading of a cgroup that is older than the recorder: what it counted before is not news.
@@ -45,7 +45,7 @@ pub(super) struct Trail {
     events: Vec<(i64, Event)>,
 }
 
-impl Trail {
+impl CgroupRecord {
     /// For a cgroup that was made while the recorder ran, so that all that it counts is news.
     pub fn from_birth() -> Self {
         Self {
@@ -55,7 +55,7 @@ impl Trail {
     }
 
     /// Returns whether a process was killed since the last reading.
-    pub fn observe(&mut self, now: i64, reading: Reading) -> bool {
+    pub fn observe(&mut self, now: i64, reading: CgroupReading) -> bool {
         if let Some(usage) = reading.usage {
             self.latest = Some(Level::of(usage));
             self.unwritten = usage.stat.unwritten.unwrap_or_default();

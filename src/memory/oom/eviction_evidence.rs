@@ -46,9 +46,9 @@ pub fn add<'a>(
     if let Some(run) = victim.runs_of(&eviction.subject.container).next_back() {
         // A node that is nearly full slows the pod down, and being stopped ends its growth.
         let mut ends = (second - LAST_STALL..=second).rev();
-        let trend = ends.find_map(|end| trends(&run.trail.ring, end).next());
+        let trend = ends.find_map(|end| trends(&run.cgroup.ring, end).next());
         eviction.bytes_per_second = trend.map(|trend| trend.bytes_per_second.round());
-        eviction.samples = run.trail.ring.samples_until(second);
+        eviction.samples = run.cgroup.ring.samples_until(second);
     }
 
     let mut room = Room::of(node, &[]);

@@ -2,7 +2,7 @@
 //!
 //! Up to three things tell: the counter in the container's cgroup, which may be removed before it is read; the counter
 //! in the pod's, which doesn't say who died; and the pod's status, which comes seconds later and misses a kill that
-//! the container survives. Whichever comes first makes a `Sighting`, and the others join it.
+//! the container survives. Whichever comes first makes a `KillEvidence`, and the others join it.
 
 use jiff::Timestamp;
 
@@ -12,13 +12,13 @@ use crate::model::pod::Termination;
 pub const SAME_KILL: i64 = 3;
 /// How long to wait for the status to name a victim, and how far its time may be from the counter's.
 pub const STATUS_DELAY: i64 = 30;
-const MAX_SIGHTINGS: usize = 16;
+const MAX_KILLS: usize = 16;
 
 /// One pod's, the oldest first. Those that have been reported stay, for late witnesses to join.
 #[derive(Default)]
-pub struct Sightings(Vec<Sighting>);
+pub struct KnownKills(Vec<KillEvidence>);
 
-pub struct Sighting {
+pub struct KillEvidence {
     pub time: Timestamp,
     pub witness: Witness,
     /// The container's id.
@@ -35,7 +35,7 @@ pub enum Witness {
     Status,
 }
 
-impl Sightings {
+impl KnownKills {
     /// `started` is the second in which that run began: in a crash loop, a kill before it was another run's.
     pub fn in_container(&mut self, id: String, started: Option<i64>, now: Timestamp) {
         let same = self.0.iter_mut().rfind(|each| match &each.victim {
@@ -85,15 +85,15 @@ impl Sightings {
         }
     }
 
-    pub fn unreported(&mut self) -> impl Iterator<Item = &mut Sighting> {
+    pub fn unreported(&mut self) -> impl Iterator<Item = &mut KillEvidence> {
         self.0.iter_mut().filter(|each| !each.is_reported)
     }
 
     fn add(&mut self, time: Timestamp, witness: Witness, victim: Option<String>) {
-        if self.0.len() == MAX_SIGHTINGS {
+        if self.0.len() == MAX_KILLS {
             self.0.remove(0);
         }
-        self.0.push(Sighting {
+        self.0.push(KillEvidence {
             time,
             witness,
             victim,
@@ -103,7 +103,7 @@ impl Sightings {
     }
 }
 
-impl Sighting {
+impl KillEvidence {
     fn is_within(&self, seconds: i64, of: Timestamp) -> bool {
         self.time.duration_since(of).as_secs().abs() < seconds
     }

@@ -1,13 +1,13 @@
-//! One pod's past: the trail of each of its cgroups, and the kills that are found in them.
+//! One pod's past: the record of each of its cgroups, and the kills that are found in them.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::cgroup_record::{Reading, Trail};
+use super::cgroup_record::{CgroupReading, CgroupRecord};
 use super::incident::Incident;
 use super::kill_analysis::Scene;
-use super::kill_evidence::{SAME_KILL, STATUS_DELAY, Sighting, Sightings};
+use super::kill_evidence::{KillEvidence, KnownKills, SAME_KILL, STATUS_DELAY};
 use super::run::{self, Run};
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
@@ -22,22 +22,22 @@ pub struct Visit {
     /// By container id. It has every cgroup that is being followed.
     pub containers: Vec<(String, Seen)>,
     /// Read after the containers', so that it counts all that they count.
-    pub pod: Option<Reading>,
+    pub pod: Option<CgroupReading>,
 }
 
 pub enum Seen {
     Unchanged,
-    Read(Box<Reading>),
+    Read(Box<CgroupReading>),
     Gone,
 }
 
 #[derive(Default)]
 pub(super) struct PodRecord {
     pub pod: Arc<Pod>,
-    pub own: Trail,
+    pub own: CgroupRecord,
     /// The oldest first.
     pub runs: Vec<Run>,
-    sightings: Sightings,
+    kills: KnownKills,
     /// Whether a cgroup that is found now was made while the recorder ran.
     sees_births: bool,
     /// A run that the status says ended before this second is no news.
@@ -50,7 +50,7 @@ impl PodRecord {
     /// For a pod whose cgroups are made while the recorder runs, so that all that they count is news.
     pub fn from_birth(news_since: i64) -> Self {
         Self {
-            own: Trail::from_birth(),
+            own: CgroupRecord::from_birth(),
             peak: Some(Bytes::ZERO),
             sees_births: true,
             ..Self::met_late(news_since)
@@ -66,14 +66,14 @@ impl PodRecord {
 
     pub fn observe(&mut self, pod: &Arc<Pod>, visit: Visit, now: Timestamp) {
         self.drop_unfollowed(&visit, now.as_second());
-        self.sees_births |= self.runs.iter().any(|run| run.trail.latest.is_some());
+        self.sees_births |= self.runs.iter().any(|run| run.cgroup.latest.is_some());
         let known_runs = self.runs.len();
         for (id, seen) in visit.containers {
             self.observe_container(id, seen, now);
         }
         if let Some(reading) = visit.pod {
             if self.own.observe(now.as_second(), reading) {
-                self.sightings.in_pod(now);
+                self.kills.in_pod(now);
             }
             self.sees_births = true;
             if let (Some(peak), Some(usage)) = (reading.peak, reading.usage) {
@@ -91,7 +91,7 @@ impl PodRecord {
     pub fn observe_status(&mut self, pod: &Arc<Pod>, now: Timestamp) {
         if !Arc::ptr_eq(&self.pod, pod) {
             let earlier = std::mem::replace(&mut self.pod, Arc::clone(pod));
-            self.sight_in_status(&earlier, now);
+            self.note_kills_in_status(&earlier, now);
         }
         self.name_runs();
     }
@@ -126,7 +126,7 @@ impl PodRecord {
         for run in &mut self.runs {
             match run.ended {
                 Some(_) => ended += 1,
-                None => run.trail.hold(now),
+                None => run.cgroup.hold(now),
             }
         }
         let oldest = now - keep_seconds.max(3 * STATUS_DELAY);
@@ -142,23 +142,23 @@ impl PodRecord {
     /// The kills whose victim is known, and those that have waited long enough for it.
     pub fn take_incidents(&mut self, now: Timestamp, is_last_chance: bool) -> Vec<Incident> {
         let mut incidents = Vec::new();
-        let mut sightings = std::mem::take(&mut self.sightings);
-        for sighting in sightings.unreported() {
-            let waited = now.as_second() - sighting.time.as_second();
-            if sighting.victim.is_none() && (waited >= SAME_KILL || is_last_chance) {
-                sighting.victim = self.only_run_that_ended(sighting.time);
-                sighting.is_guess = true;
+        let mut kills = std::mem::take(&mut self.kills);
+        for evidence in kills.unreported() {
+            let waited = now.as_second() - evidence.time.as_second();
+            if evidence.victim.is_none() && (waited >= SAME_KILL || is_last_chance) {
+                evidence.victim = self.only_run_that_ended(evidence.time);
+                evidence.is_guess = true;
             }
-            let victim = sighting.victim.as_deref();
+            let victim = evidence.victim.as_deref();
             let container = match victim.and_then(|id| self.container_of(id)) {
                 Some(container) => Some(container),
                 None if waited.abs() < STATUS_DELAY && !is_last_chance => continue,
                 None => self.only_container_in_doubt(),
             };
-            incidents.push(self.incident(sighting, container));
-            sighting.is_reported = true;
+            incidents.push(self.incident(evidence, container));
+            evidence.is_reported = true;
         }
-        self.sightings = sightings;
+        self.kills = kills;
         incidents
     }
 
@@ -182,9 +182,9 @@ impl PodRecord {
             (Seen::Read(reading), known) => {
                 let index = known.unwrap_or_else(|| self.add_run(&id, second));
                 self.runs[index].ended = None;
-                if self.runs[index].trail.observe(second, *reading) {
+                if self.runs[index].cgroup.observe(second, *reading) {
                     let started = self.runs[index].started;
-                    self.sightings.in_container(id, started, now);
+                    self.kills.in_container(id, started, now);
                 }
             }
         }
@@ -195,10 +195,10 @@ impl PodRecord {
         let is_newborn = self.sees_births && !was_running;
         self.runs.push(Run {
             id: id.to_owned(),
-            trail: if is_newborn {
-                Trail::from_birth()
+            cgroup: if is_newborn {
+                CgroupRecord::from_birth()
             } else {
-                Trail::default()
+                CgroupRecord::default()
             },
             started: is_newborn.then_some(now),
             pod_peak_before: self.peak,
@@ -209,7 +209,7 @@ impl PodRecord {
 
     fn leftover(&self) -> Bytes {
         let running = self.runs.iter().filter(|run| run.ended.is_none());
-        let owned = running.map(|run| run.trail.shmem()).sum();
+        let owned = running.map(|run| run.cgroup.shmem()).sum();
         self.own.shmem().saturating_sub(owned)
     }
 
@@ -222,7 +222,7 @@ impl PodRecord {
         }
     }
 
-    fn sight_in_status(&mut self, earlier: &Pod, now: Timestamp) {
+    fn note_kills_in_status(&mut self, earlier: &Pod, now: Timestamp) {
         let pod = Arc::clone(&self.pod);
         for container in &pod.containers {
             let before = earlier.containers.iter().find(|c| c.name == container.name);
@@ -236,8 +236,7 @@ impl PodRecord {
                     Some(was_running) if ended.id.is_empty() => was_running,
                     Some(_) | None => &ended.id,
                 };
-                self.sightings
-                    .in_status(id, ended, now, self.own.counts_ooms());
+                self.kills.in_status(id, ended, now, self.own.counts_ooms());
             }
         }
     }
@@ -272,13 +271,13 @@ impl PodRecord {
         self.pod.containers.iter().find(|each| each.name == *name)
     }
 
-    fn incident(&self, sighting: &Sighting, container: Option<&Container>) -> Incident {
-        let id = sighting.victim.as_deref().unwrap_or_default();
+    fn incident(&self, evidence: &KillEvidence, container: Option<&Container>) -> Incident {
+        let id = evidence.victim.as_deref().unwrap_or_default();
         let run = self.run(id);
         let started = in_status(&self.pod, id).and_then(|(_, started)| started);
         let scene = Scene {
             pod: &self.pod,
-            pod_trail: &self.own,
+            pod_cgroup: &self.own,
             container,
             run,
             started: started.or(run.and_then(|run| run.started)),
@@ -287,8 +286,8 @@ impl PodRecord {
         Incident {
             // A run that was never seen was over before it could be.
             survived: run.map_or(container.map(|_| false), |_| self.survived(id, 0)),
-            run_id: sighting.victim.clone(),
-            ..scene.incident(sighting)
+            run_id: evidence.victim.clone(),
+            ..scene.incident(evidence)
         }
     }
 }

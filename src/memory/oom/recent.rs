@@ -75,7 +75,7 @@ impl Recent<'_> {
     fn add_growth(&self, container: &mut ContainerReport) {
         let last = self.record.runs_of(&container.container).next_back();
         if let Some(run) = last.filter(|run| run.ended.is_none() && container.memory.is_some()) {
-            container.lifetime.growth = growth(&run.trail.ring, self.now, container.limit_bytes);
+            container.lifetime.growth = growth(&run.cgroup.ring, self.now, container.limit_bytes);
         }
     }
 
@@ -95,7 +95,7 @@ impl Recent<'_> {
     fn history(&self, container: &str) -> Option<Plot> {
         let runs = self.record.runs_of(container);
         let runs: Vec<Vec<Sample>> = runs
-            .map(|run| run.trail.ring.samples_until(run.ended.unwrap_or(self.now)))
+            .map(|run| run.cgroup.ring.samples_until(run.ended.unwrap_or(self.now)))
             .collect();
         Plot::of(&runs, 0, self.now, HISTORY_COLUMNS)
     }

@@ -1,6 +1,6 @@
 //! One run of a container, which has a cgroup and an id of its own.
 
-use super::cgroup_record::Trail;
+use super::cgroup_record::CgroupRecord;
 use super::eviction::STOPPING;
 use super::ring::HOUR;
 use super::sample::{Kib, Level};
@@ -11,7 +11,7 @@ pub(super) struct Run {
     pub id: String,
     /// None until the status names it.
     pub name: Option<String>,
-    pub trail: Trail,
+    pub cgroup: CgroupRecord,
     pub started: Option<i64>,
     pub ended: Option<i64>,
     /// Shared memory that was in the pod, and in none of its containers, when this one was found.
@@ -34,7 +34,7 @@ impl Run {
     /// None if it wasn't running in that time.
     pub fn highest(&self, from: i64, to: i64) -> Option<Level> {
         let to = self.ended.map_or(to, |ended| ended.min(to));
-        self.trail.ring.highest(from, to)
+        self.cgroup.ring.highest(from, to)
     }
 
     pub fn working_set_at(&self, second: i64) -> Option<Bytes> {
@@ -44,13 +44,13 @@ impl Run {
     /// Its highest working set while it was being stopped, at the latest until `second`, and the last time that held.
     pub fn before_the_fall(&self, second: i64) -> Option<(Kib, i64)> {
         let to = self.ended.map_or(second, |ended| ended.min(second));
-        let working_set = |at| Some((self.trail.ring.level_at(at)?.kubelet_wss, at));
+        let working_set = |at| Some((self.cgroup.ring.level_at(at)?.kubelet_wss, at));
         (to - STOPPING..=to).filter_map(working_set).max()
     }
 
     /// A dead container's cgroup can stay for a while, with its cache.
     pub fn has_processes(&self) -> bool {
-        let rss = self.trail.latest.unwrap_or_default().rss;
+        let rss = self.cgroup.latest.unwrap_or_default().rss;
         self.ended.is_none() && rss.bytes() > Bytes::ZERO
     }
 }

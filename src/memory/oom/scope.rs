@@ -1,6 +1,6 @@
 //! Whose limit a kill was for.
 
-use super::cgroup_record::{Event, Trail};
+use super::cgroup_record::{CgroupRecord, Event};
 use super::incident::Scope;
 use super::kill_evidence::Witness;
 use super::shape::last_before_the_fall;
@@ -17,8 +17,8 @@ const LARGE_LEFTOVER: f64 = 0.1;
 pub struct Clues<'a> {
     pub second: i64,
     /// None if the container's cgroup was never seen.
-    pub container: Option<&'a Trail>,
-    pub pod: &'a Trail,
+    pub container: Option<&'a CgroupRecord>,
+    pub pod: &'a CgroupRecord,
     pub container_limit: Option<Bytes>,
     pub pod_level_limit: Option<Bytes>,
     pub leftover: Bytes,
@@ -29,7 +29,7 @@ impl Clues<'_> {
     pub fn scope(&self) -> Scope {
         let container_reached = self
             .container
-            .is_some_and(|trail| self.reached_any_limit(trail));
+            .is_some_and(|cgroup| self.reached_any_limit(cgroup));
         if container_reached {
             return Scope::ContainerLimit;
         }
@@ -74,8 +74,8 @@ impl Clues<'_> {
     }
 
     /// A limit that a container sets below its own cgroup is its own too.
-    fn reached_any_limit(&self, trail: &Trail) -> bool {
-        let mut events = trail.events_around(self.second, LONGEST_DELAY);
+    fn reached_any_limit(&self, cgroup: &CgroupRecord) -> bool {
+        let mut events = cgroup.events_around(self.second, LONGEST_DELAY);
         events.any(|event| event != Event::Kill)
     }
 
@@ -92,8 +92,8 @@ impl Clues<'_> {
             && events.all(|event| event == Event::Kill)
     }
 
-    fn ended_near(&self, trail: Option<&Trail>, limit: Option<Bytes>) -> bool {
-        let last = trail.and_then(|trail| last_before_the_fall(&trail.ring, self.second));
+    fn ended_near(&self, cgroup: Option<&CgroupRecord>, limit: Option<Bytes>) -> bool {
+        let last = cgroup.and_then(|cgroup| last_before_the_fall(&cgroup.ring, self.second));
         let (Some((_, last)), Some(limit)) = (last, limit) else {
             return false;
         };

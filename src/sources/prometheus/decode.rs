@@ -136,15 +136,15 @@ fn spend<E: de::Error>(spent: &mut usize, bytes: usize) -> Result<(), E> {
     Ok(())
 }
 
-struct Reading<T>(PhantomData<T>);
+struct VisitorOf<T>(PhantomData<T>);
 
 impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for Bounded<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Reading::<Self>(PhantomData))
+        deserializer.deserialize_seq(VisitorOf::<Self>(PhantomData))
     }
 }
 
-impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for Reading<Bounded<T>> {
+impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for VisitorOf<Bounded<T>> {
     type Value = Bounded<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -165,11 +165,11 @@ impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for Reading<Bounded<T>> {
 
 impl<'de> Deserialize<'de> for BoundedLabels {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Reading::<Self>(PhantomData))
+        deserializer.deserialize_map(VisitorOf::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<BoundedLabels> {
+impl<'de> Visitor<'de> for VisitorOf<BoundedLabels> {
     type Value = BoundedLabels;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -188,11 +188,11 @@ impl<'de> Visitor<'de> for Reading<BoundedLabels> {
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Reading::<Self>(PhantomData))
+        deserializer.deserialize_str(VisitorOf::<Self>(PhantomData))
     }
 }
 
-impl Visitor<'_> for Reading<Number> {
+impl Visitor<'_> for VisitorOf<Number> {
     type Value = Number;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -11,7 +11,7 @@ use crate::hpa::freeing::CpuLoad;
 use crate::hpa::replay::model::{Extreme, Model};
 use crate::hpa::replay::settings::{self as replayed, Alternative, ContainerChange, Limit};
 use crate::hpa::replay::totals::{ContainerTotals, Totals};
-use crate::hpa::scaling_events::Story;
+use crate::hpa::scaling_events::ScalingEvents;
 use crate::hpa::spread;
 use crate::model::history::History;
 use crate::model::history::grid::Grid;
@@ -50,10 +50,10 @@ impl<'a> Past<'a> {
     pub fn of(history: &'a History, pod: &'a PodSpec, grid: Grid, flags: &Flags) -> Self {
         // Syncs between two frames would see nothing new.
         let frame = SignedDuration::from_secs(history.grid.step_seconds());
-        let story = Story::of(history, flags);
+        let scaling = ScalingEvents::of(history, flags);
         Self {
             history,
-            model: Model::of(history, &story),
+            model: Model::of(history, &scaling),
             pod,
             grid,
             flags: Flags {

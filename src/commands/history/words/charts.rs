@@ -9,12 +9,12 @@ use crate::model::hpa::Target;
 use crate::report::chart::model::{Band, Chart, Mark, Role, Unit};
 
 /// The replicas, each metric, and the part of the memory that is to blame.
-pub fn story(report: &Report) -> Vec<Chart> {
+pub fn of_the_past(report: &Report) -> Vec<Chart> {
     let history = &report.history;
     let mut replicas = shaded(report, "Replicas", Unit::Replicas)
         .with("replicas", Role::Actual, history.replicas())
         .with("maximum", Role::Bound, reached_maximum(report));
-    for (index, burst) in report.story.bursts().into_iter().enumerate() {
+    for (index, burst) in report.scaling.bursts().into_iter().enumerate() {
         replicas.marks.push(Mark {
             time: burst.first.time,
             label: (index + 1).to_string(),
@@ -26,7 +26,7 @@ pub fn story(report: &Report) -> Vec<Chart> {
         });
     }
     let metrics = report
-        .story
+        .scaling
         .metrics
         .iter()
         .filter(|each| !each.value.is_empty());
@@ -37,7 +37,7 @@ pub fn story(report: &Report) -> Vec<Chart> {
 }
 
 fn blamed_part(report: &Report) -> Option<Chart> {
-    let growth = report.story.blamed_memory(&report.history)?;
+    let growth = report.scaling.blamed_memory(&report.history)?;
     let mut containers = report.history.containers.iter();
     let container = containers.find(|each| each.name == growth.container)?;
     let name = phrases::part(growth.part.as_deref());
@@ -126,7 +126,7 @@ fn metric(report: &Report, metric: &MetricHistory) -> Chart {
 }
 
 fn shaded(report: &Report, title: &str, unit: Unit) -> Chart {
-    let summary = &report.story.summary;
+    let summary = &report.scaling.summary;
     let mut chart = Chart::new(title, unit, report.history.grid);
     for (name, periods) in [("no metrics", &summary.outages), ("no data", &summary.gaps)] {
         chart.bands.extend(periods.iter().map(|frames| Band {
@@ -140,7 +140,7 @@ fn shaded(report: &Report, title: &str, unit: Unit) -> Chart {
 /// A maximum that is far away would only flatten the chart.
 fn reached_maximum(report: &Report) -> Track {
     let history = &report.history;
-    if report.story.summary.seconds_at_maximum == 0 {
+    if report.scaling.summary.seconds_at_maximum == 0 {
         return Track::default();
     }
     Track::from_fn(history.grid.frames(), |frame| {

@@ -11,7 +11,7 @@ use crate::report::units;
 
 pub fn table(report: &Report) -> Table {
     let mut table = Table::new(&["TIME", "REPLICAS", "CAUSE"]);
-    for burst in report.story.bursts() {
+    for burst in report.scaling.bursts() {
         let cells = [
             when(&report.history, burst),
             change(burst),

@@ -56,7 +56,7 @@ impl Narrative {
             subject: phrases::subject(history),
             verdict: verdict::sentences(report),
             notes: notes::of(report),
-            charts: charts::story(report),
+            charts: charts::of_the_past(report),
             events: events::table(report),
             replay: replay::sentences(report),
             replay_chart: charts::replay(report),

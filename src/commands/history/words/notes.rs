@@ -44,7 +44,7 @@ pub fn of(report: &Report) -> Vec<String> {
 }
 
 fn gaps(report: &Report) -> Option<String> {
-    let (history, gaps) = (&report.history, &report.story.summary.gaps);
+    let (history, gaps) = (&report.history, &report.scaling.summary.gaps);
     let grid = history.grid;
     let spans: Vec<String> = gaps
         .iter()

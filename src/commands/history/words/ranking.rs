@@ -18,17 +18,18 @@ pub struct Row {
 
 impl Row {
     pub fn of(report: &Report) -> Self {
-        let (history, story, summary) = (&report.history, &report.story, &report.story.summary);
+        let (history, scaling, summary) =
+            (&report.history, &report.scaling, &report.scaling.summary);
         let replicas = summary.lowest_replicas.zip(summary.highest_replicas);
         let cells = vec![
             history.namespace.clone(),
             history.name.clone(),
             units::or_dash(replicas, |(low, high)| phrases::span(low, high)),
-            story.events.len().to_string(),
+            scaling.events.len().to_string(),
             units::or_dash(report.replay.as_ref().ok(), |(_, fit)| {
                 trust(fit.trust).to_owned()
             }),
-            units::or_dash(story.main_scale_out(), |(event, _)| short_cause(event)),
+            units::or_dash(scaling.main_scale_out(), |(event, _)| short_cause(event)),
             units::or_dash(
                 Some(summary.troubled_seconds).filter(|&seconds| seconds > 0),
                 duration,
@@ -87,7 +88,7 @@ pub fn table<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Table {
 }
 
 fn troubles(report: &Report) -> String {
-    let summary = &report.story.summary;
+    let summary = &report.scaling.summary;
     let mut troubles = Vec::new();
     if summary.seconds_at_maximum > 0 {
         troubles.push(format!(

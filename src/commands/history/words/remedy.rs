@@ -11,13 +11,13 @@ use crate::report::freeing;
 
 /// Never empty: it ends with where to get the pods' sizes.
 pub fn sentences(report: &Report) -> Vec<String> {
-    let (history, story) = (&report.history, &report.story);
+    let (history, scaling) = (&report.history, &report.scaling);
     let subject = format!("{} -n {}", history.name, history.namespace);
     let mut sentences = Vec::new();
     if let Some(hpa) = history.last_spec() {
         sentences.extend(report.remedies.iter().map(|each| remedy(each, hpa)));
     }
-    if !story.summary.outages.is_empty() {
+    if !scaling.summary.outages.is_empty() {
         sentences.push(format!(
             "If it loses its metrics again, `memgap explain {subject}` gives the cause. Look for pods that aren't ready, a \
              container with no request, or a metrics API that is down."
@@ -32,7 +32,11 @@ pub fn sentences(report: &Report) -> Vec<String> {
             }
         )
     };
-    if story.events.iter().any(|event| is_correction(&event.cause)) {
+    if scaling
+        .events
+        .iter()
+        .any(|event| is_correction(&event.cause))
+    {
         sentences.push(
             "Leave the replicas to the HPA, which undoes any other change. If a deployment sets them, take `replicas` out of \
              the workload's manifest."
@@ -40,7 +44,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
         );
     }
     if sentences.is_empty() {
-        let verdict = match (&report.replay, story.summary.troubled_seconds) {
+        let verdict = match (&report.replay, scaling.summary.troubled_seconds) {
             (_, 0) => "Nothing here calls for a change of the HPA.",
             (Ok(_), _) => "The replay of its latest settings finds nothing to change in the HPA.",
             (Err(_), _) => "With no replay, no change of the HPA can be tested.",

@@ -18,7 +18,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
     sentences.extend(replays.main.left_out.iter().map(left_out));
     sentences.extend(report.memory.iter().map(memory));
     sentences.push(start_up(report.start_up));
-    for metric in &report.story.metrics {
+    for metric in &report.scaling.metrics {
         if matches!(metric.last_target, Target::Value(_)) && !metric.value.is_empty() {
             let name = phrases::metric(&metric.source);
             sentences.push(format!("The values of {name} are taken as recorded, though other replicas may have moved them."));

@@ -7,7 +7,7 @@ use crate::hpa::scaling_events::summary::{Blocked, REVERSAL_SECONDS};
 use crate::report::units;
 
 pub fn sentences(report: &Report) -> Vec<String> {
-    let (history, summary) = (&report.history, &report.story.summary);
+    let (history, summary) = (&report.history, &report.scaling.summary);
     let mut sentences = vec![scaling(report)];
     if summary.seconds_at_maximum > 0 {
         let spec = history.last_spec();
@@ -53,19 +53,19 @@ pub fn sentences(report: &Report) -> Vec<String> {
 }
 
 fn scaling(report: &Report) -> String {
-    let (story, summary) = (&report.story, &report.story.summary);
+    let (scaling, summary) = (&report.scaling, &report.scaling.summary);
     let (Some(low), Some(high)) = (summary.lowest_replicas, summary.highest_replicas) else {
         return "The store has no replicas of it in this window.".to_owned();
     };
-    let scale_outs = story
+    let scale_outs = scaling
         .events
         .iter()
         .filter(|event| event.is_scale_out())
         .count();
-    let scale_ins = story.events.len() - scale_outs;
+    let scale_ins = scaling.events.len() - scale_outs;
     let replicas = format!("between {low} and {high} replicas");
-    let Some((main, count)) = story.main_scale_out() else {
-        return match story.events.last() {
+    let Some((main, count)) = scaling.main_scale_out() else {
+        return match scaling.events.last() {
             None => format!(
                 "It never scaled, and stayed at {}.",
                 units::count(high, "replica")

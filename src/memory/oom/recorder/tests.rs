@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::memory::oom::cgroup_record::Reading;
+use crate::memory::oom::cgroup_record::CgroupReading;
 use crate::memory::oom::incident::Scope;
 use crate::memory::oom::pod_record::Seen;
 use crate::memory::oom::ring::tests::START;
@@ -28,16 +28,16 @@ fn pod(name: &str, containers: &[&str]) -> Arc<Pod> {
 }
 
 /// Of a cgroup whose own limit was reached `own` times, and that has had `kills` in all.
-fn counting(own: u64, kills: u64) -> Reading {
+fn counting(own: u64, kills: u64) -> CgroupReading {
     let oom = OomReading {
         oom_kills: Some(kills),
         ooms: Some(kills),
         own_ooms: Some(own),
         ..OomReading::default()
     };
-    Reading {
+    CgroupReading {
         oom,
-        ..Reading::default()
+        ..CgroupReading::default()
     }
 }
 
@@ -263,7 +263,7 @@ fn an_eviction_that_is_reported_long_after_the_container_stopped_has_the_samples
     let (mut recorder, pod) = (started(), pod("a", &["app"]));
     let holding = |mib| {
         let (bytes, stat) = (Bytes::mib(mib), Stat::default());
-        let reading = Reading {
+        let reading = CgroupReading {
             usage: Some(Usage { bytes, stat }),
             ..counting(0, 0)
         };
