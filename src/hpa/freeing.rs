@@ -8,13 +8,13 @@ use crate::model::history::History;
 use crate::model::history::track::Track;
 use crate::model::hpa::{Hpa, Metric, Source, Target};
 use crate::model::resources::Resource;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS, HOUR_SECONDS};
 
 pub const CPU_TARGET_PERCENT: i32 = 70;
 /// How much usage may still grow, so that ordinary noise doesn't undo a freed HPA.
 pub const HEADROOM_PERCENT: i128 = 10;
 /// Whether an HPA is held is judged by this much of the end of its history.
-pub const LATELY_SECONDS: i64 = 86_400;
+pub const LATELY_SECONDS: i64 = DAY_SECONDS;
 /// An HPA that is at its maximum for this share of the time is pinned there.
 pub const PINNED_SHARE: f64 = 0.5;
 /// A pod must get to its target, and past the tolerance, with this much of its limit.
@@ -22,7 +22,6 @@ const USABLE_SHARE_OF_LIMIT: f64 = 0.95;
 /// Many programs can use no more than one core, however many are free.
 const CORES_WITHOUT_REQUEST: f64 = 1.0;
 /// A load has had its peak at least once in this time.
-const DAY_SECONDS: i64 = 86_400;
 /// In pods, on average. Less is not worth a change.
 const MIN_GAIN: f64 = 0.25;
 /// A load moved if its busy times took this many times the CPU of its quiet ones, and this many cores more.
@@ -199,7 +198,7 @@ impl CpuLoad {
             request: history.request(&source, last).filter(|&cores| cores > 0.0),
             mean_pods: Track::from_fn(frames, |frame| total.get(frame).and(pods(frame))).mean()?,
             is_a_day: seconds >= DAY_SECONDS,
-            frames_in_an_hour: history.grid.frames_in(3600),
+            frames_in_an_hour: history.grid.frames_in(HOUR_SECONDS),
             total,
         })
     }

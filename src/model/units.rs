@@ -1,9 +1,15 @@
-//! Whole bytes, and the thousandths in which Kubernetes counts everything else.
+//! Whole bytes, the thousandths in which Kubernetes counts everything else, and lengths of time.
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+pub const HOUR: Duration = Duration::from_hours(1);
+pub const DAY: Duration = Duration::from_hours(24);
+pub const HOUR_SECONDS: i64 = HOUR.as_secs() as i64;
+pub const DAY_SECONDS: i64 = DAY.as_secs() as i64;
 
 /// An amount of memory. Its arithmetic saturates, so outside input can't overflow it.
 #[derive(

@@ -1,8 +1,9 @@
 //! Which facts a store could show. No command concludes anything from the absence of one that it couldn't.
 
 use super::facts::{self, Fact};
-use super::reader::{HOUR, Reader, equal_step};
+use super::reader::{Reader, equal_step};
 use crate::model::series::Window;
+use crate::model::units::HOUR;
 use crate::sources::prometheus::{
     Aggregate, Function, Matcher, PrometheusError, Query, Sampling, Store,
 };

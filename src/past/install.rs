@@ -1,8 +1,9 @@
 //! The kinds of install that keep only a list of series, and how to add to each one's list.
 
 use super::facts::WORKING_SET;
-use super::reader::{HOUR, Plan, Reader};
+use super::reader::{Plan, Reader};
 use crate::model::series::Window;
+use crate::model::units::HOUR;
 use crate::sources::prometheus::{Aggregate, PrometheusError, Query};
 
 struct Install {

@@ -9,13 +9,10 @@ use super::facts::{Fact, Nature};
 use super::stand_in::Conversion;
 use super::table::Table;
 use crate::model::series::Window;
+use crate::model::units::DAY;
 use crate::sources::prometheus::{
     Aggregate, Answer, Function, Matcher, PrometheusError, Query, Sampling, Store,
 };
-
-pub const HOUR: Duration = Duration::from_secs(3600);
-/// Few steps make a small answer, and a store may refuse to look back much further in one.
-pub const DAY: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
@@ -180,6 +177,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The longest step of at most a day that divides a window.
+/// Few steps make a small answer, and a store may refuse to look back much further than a day in one.
 pub fn equal_step(window: Window) -> Duration {
     let seconds = window.length().as_secs().max(1);
     Duration::from_secs(seconds.div_ceil(seconds.div_ceil(DAY.as_secs())))

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::facts::{self, Fact, Nature};
 use super::pod::{ContainerPast, Memory};
-use super::reader::{DAY, HOUR, Names, Plan, Reader};
+use super::reader::{Names, Plan, Reader};
 use super::scrapes::Scrapes;
 use super::table::{Table, last_value};
 use crate::memory::thresholds::REREAD_PAGES_PER_SECOND;
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
 use crate::model::series::Window;
+use crate::model::units::{DAY, HOUR};
 use crate::sources::prometheus::{Function, PrometheusError, Sampling};
 
 const EACH_STEP: [Fact; 5] = [

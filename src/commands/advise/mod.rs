@@ -28,6 +28,7 @@ use crate::inputs::flags::scope::Scope;
 use crate::inputs::flags::window::WindowFlags;
 use crate::model::object_name::ObjectName;
 use crate::model::selector::Selector;
+use crate::model::units::DAY;
 use crate::past::demo::{self, Demo};
 use crate::report::print::{self, complain};
 use crate::report::screen::{Screen, plain};
@@ -49,7 +50,7 @@ use read::wanted::Wanted;
 use sizing::spec::{Limits, Policy};
 use words::reasons::unread_list;
 
-const DEFAULT_WINDOW: Duration = Duration::from_secs(14 * 86_400);
+const DEFAULT_WINDOW: Duration = DAY.saturating_mul(14);
 
 #[derive(clap::Args)]
 pub struct Args {

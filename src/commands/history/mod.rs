@@ -29,6 +29,7 @@ use crate::model::hpa::Hpa;
 use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::quantity::Quantity;
 use crate::model::series::Window;
+use crate::model::units::DAY;
 use crate::past::coverage;
 use crate::past::demo::Demo;
 use crate::past::facts;
@@ -51,7 +52,7 @@ use terminal::draw_story;
 use words::ranking::{self, Row};
 use words::{Narrative, notes};
 
-const DEFAULT_WINDOW: Duration = Duration::from_secs(86_400);
+const DEFAULT_WINDOW: Duration = DAY;
 /// The series of so many HPAs are in memory at a time.
 const HPAS_AT_ONCE: usize = 12;
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-const LONGEST: Duration = Duration::from_secs(24 * 3600);
+use crate::model::units::DAY;
+
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A bare number is seconds.
@@ -12,7 +13,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         Err(_) => humantime::parse_duration(text),
     };
     match parsed {
-        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(duration) if duration <= DAY => Ok(duration),
         _ => Err("write a duration of up to a day, such as 30s or 5m".to_owned()),
     }
 }

@@ -10,9 +10,10 @@ use jiff::tz::Offset;
 
 use super::usage::WrongUsage;
 use crate::model::series::{Window, millis, timestamp};
+use crate::model::units::DAY;
 use crate::report::print::complain;
 
-const MAX_DAYS: u64 = 400;
+const MAX_DAYS: u32 = 400;
 /// The year comes first, since 01/02 is another day in each country.
 const FORMATS: [&str; 3] = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f"];
 
@@ -55,7 +56,7 @@ impl WindowFlags {
             return Err(WrongUsage(text).into());
         }
         let window = Window { start, end };
-        if window.length().as_secs() > MAX_DAYS * 86_400 {
+        if window.length() > MAX_DAYS * DAY {
             let text = format!("--since reaches back more than the limit of {MAX_DAYS} days");
             return Err(WrongUsage(text).into());
         }

@@ -1,13 +1,13 @@
 //! Steady growth in the flight recorder's samples, and in a store's scrapes of a run that was killed.
 
 use super::lifetime::Growth;
-use super::ring::{HOUR, Ring};
+use super::ring::Ring;
 use super::sample::Sample;
 use crate::memory::growth;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 /// In seconds. The shortest that shows steady growth gives the present rate.
-const WINDOWS: [i64; 4] = [60, 240, 900, HOUR];
+const WINDOWS: [i64; 4] = [60, 240, 900, HOUR_SECONDS];
 const SHORTEST_WINDOW: i64 = 12;
 /// A window is judged by the means of this many parts, each of as many readings. That smooths a leak that comes in steps.
 const PARTS: i64 = 8;
@@ -98,7 +98,7 @@ fn is_sawing(ring: &Ring, now: i64, level: Bytes, trend: Trend) -> bool {
     let depth = trend.bytes_per_second * trend.over_seconds as f64 / 2.0;
     let high = level.as_f64() - depth / 2.0;
     let (mut falls, mut top) = (0, None);
-    for (_, sample) in ring.between(now - HOUR, now) {
+    for (_, sample) in ring.between(now - HOUR_SECONDS, now) {
         let bytes = sample.unreclaimable.bytes().as_f64();
         match top {
             Some(highest) if bytes <= highest - depth => (falls, top) = (falls + 1, None),

@@ -16,18 +16,18 @@ use super::lowered_limits::LoweredLimits;
 use super::pod_record::{PodRecord, Visit};
 pub use super::recent::Detail;
 use super::recent::Recent;
-use super::ring::HOUR;
 use super::subject::Subject;
 use super::tally::Tallies;
 use crate::memory::pod::PodReport;
 use crate::model::node::Node;
 use crate::model::pod::Pod;
+use crate::model::units::DAY_SECONDS;
 
 const MAX_INCIDENTS: usize = 50;
 /// So that one crash loop doesn't push out all the others.
 const MAX_INCIDENTS_OF_A_CONTAINER: usize = 5;
 const MAX_EVICTIONS: usize = 20;
-const INCIDENT_LIFE: i64 = 24 * HOUR;
+const INCIDENT_LIFE: i64 = DAY_SECONDS;
 
 pub struct Recorder {
     node: String,

@@ -6,9 +6,8 @@
 use std::collections::VecDeque;
 
 use super::sample::{Level, Sample};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
-pub const HOUR: i64 = 3600;
 const SLOTS: usize = 128;
 const COARSE_SECONDS: u32 = 30;
 
@@ -83,7 +82,7 @@ impl Ring {
 
     /// The hour up to `to`, with a sample at that very time.
     pub fn samples_until(&self, to: i64) -> Vec<Sample> {
-        let mut slots: Vec<(i64, Level)> = self.between(to - HOUR, to).collect();
+        let mut slots: Vec<(i64, Level)> = self.between(to - HOUR_SECONDS, to).collect();
         if let Some(&(second, level)) = slots.last()
             && second < to
         {
@@ -152,7 +151,7 @@ pub mod tests {
         let ring = ring_of(86_400, |t| t / 100.0);
         assert_eq!((ring.fine.capacity(), ring.coarse.capacity()), (128, 128));
         let samples = ring.samples_until(START + 86_400);
-        assert_eq!(samples[0].time.as_second(), START + 86_400 - HOUR);
+        assert_eq!(samples[0].time.as_second(), START + 86_400 - HOUR_SECONDS);
         assert!(samples.is_sorted_by(|a, b| a.time < b.time));
     }
 
@@ -172,7 +171,7 @@ pub mod tests {
         };
         assert_eq!(highest(1060, 60), Bytes::mib(90));
         assert_eq!(highest(1061, 60), Bytes::mib(11));
-        assert_eq!(highest(4000, HOUR), Bytes::mib(90));
+        assert_eq!(highest(4000, HOUR_SECONDS), Bytes::mib(90));
     }
 
     #[test]

@@ -3,14 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::lifetime::Growth;
-use super::ring::HOUR;
 use super::subject::Subject;
 use crate::memory::container::ContainerReport;
 use crate::memory::pod::PodReport;
 use crate::memory::thresholds::is_near_limit;
 use crate::model::heap::Heap;
 use crate::model::program::HiddenIn;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -133,5 +132,5 @@ impl Risk {
 
 /// The least is the most urgent. One that is near and not growing comes after those with under an hour left.
 fn urgency(seconds_left: Option<u64>) -> u64 {
-    seconds_left.unwrap_or(HOUR.unsigned_abs())
+    seconds_left.unwrap_or(HOUR_SECONDS.unsigned_abs())
 }

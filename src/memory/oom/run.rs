@@ -2,9 +2,8 @@
 
 use super::cgroup_record::CgroupRecord;
 use super::eviction::STOPPING;
-use super::ring::HOUR;
 use super::sample::{Kib, Level};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 #[derive(Default)]
 pub(super) struct Run {
@@ -63,7 +62,7 @@ pub(super) fn note_pods_peak(runs: &mut [Run], peak: Bytes, usage_now: Bytes, no
         if run.ended != Some(now) || run.peak.is_some() || peak <= before {
             continue;
         }
-        let from = run.started.unwrap_or(now - HOUR);
+        let from = run.started.unwrap_or(now - HOUR_SECONDS);
         let others = runs.iter().filter(|other| other.id != run.id);
         let others = others.filter_map(|other| other.highest(from, now));
         let with_cache = peak.saturating_sub(others.map(|it| it.kubelet_wss.bytes()).sum());

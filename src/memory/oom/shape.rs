@@ -2,9 +2,9 @@
 
 use super::growth::{self, Trend};
 use super::incident::{Incident, Part, Scope, Shape};
-use super::ring::{HOUR, Ring};
+use super::ring::Ring;
 use super::sample::{Level, Sample};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 /// Up to this age in seconds, a kill is one at start-up unless the samples show something else.
 const LIKELY_STARTING: i64 = 90;
@@ -60,7 +60,9 @@ pub fn rise(ring: &Ring, kill: Moment) -> Rise {
     } else if is_young(kill.age) {
         (Shape::Startup, None, None)
     } else {
-        let lowest = ring.between(end - HOUR, end).map(|(_, level)| level);
+        let lowest = ring
+            .between(end - HOUR_SECONDS, end)
+            .map(|(_, level)| level);
         let lowest = lowest.min_by_key(|level| level.unreclaimable);
         (Shape::Unknown, lowest, None)
     };

@@ -11,9 +11,10 @@ mod witnesses;
 use std::collections::BTreeMap;
 
 use super::facts::{self, Fact};
-use super::reader::{DAY, HOUR, Names, Reader};
+use super::reader::{Names, Reader};
 use crate::model::meta::Key;
 use crate::model::series::{Window, millis};
+use crate::model::units::{DAY, HOUR};
 use crate::sources::prometheus::{Function, PrometheusError, Query, Sampling};
 pub use end::{Cause, End};
 use evidence::Evidence;

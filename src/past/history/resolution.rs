@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use crate::model::history::grid::Grid;
 use crate::model::series::{Window, millis};
+use crate::model::units::DAY;
 use crate::past::facts::{Fact, Nature};
-use crate::past::reader::{DAY, Plan};
+use crate::past::reader::Plan;
 use crate::sources::prometheus::{Function, Sampling};
 
 const MINUTE: Duration = Duration::from_secs(60);

@@ -11,9 +11,10 @@ use crate::memory::oom::eviction::{Eviction, STOPPING};
 use crate::memory::oom::growth;
 use crate::memory::oom::sample::Sample;
 use crate::model::series::Window;
+use crate::model::units::HOUR;
 use crate::past::facts;
 use crate::past::pod::ContainerPast;
-use crate::past::reader::{HOUR, Names, Reader};
+use crate::past::reader::{Names, Reader};
 use crate::sources::prometheus::{PrometheusError, Store};
 
 /// Each costs a few queries.

@@ -9,12 +9,13 @@ use crate::memory::oom::incident::{Incident, Kill};
 use crate::memory::oom::sample::Sample;
 use crate::memory::oom::shape;
 use crate::model::series::{Series, Window, timestamp};
+use crate::model::units::{DAY, HOUR};
 use crate::model::workload::Workload;
 use crate::past::ends::Ends;
 use crate::past::facts::{self, Fact};
 use crate::past::owners::Owners;
 use crate::past::pod::{ContainerPast, Memory};
-use crate::past::reader::{DAY, HOUR, Names, Reader};
+use crate::past::reader::{Names, Reader};
 use crate::past::table::bytes;
 use crate::sources::prometheus::{PrometheusError, Store};
 

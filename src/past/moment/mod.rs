@@ -26,6 +26,7 @@ use super::needs::{Command, Lacks};
 use super::reader::Reader;
 use crate::memory::node::NodeReport;
 use crate::model::series::Window;
+use crate::model::units::DAY;
 use crate::sources::files::Documents;
 use crate::sources::prometheus::{Notice, PrometheusError, Store};
 use autoscalers::{Autoscalers, BehaviorFrom};
@@ -34,7 +35,7 @@ use pods::{LOOKBACK, PastPod, Pods};
 pub use reports::SOURCE;
 
 /// How far back kills are looked for.
-pub const DEFAULT_WINDOW: Duration = Duration::from_secs(24 * 3600);
+pub const DEFAULT_WINDOW: Duration = DAY;
 
 pub struct Past {
     store: Box<dyn Store>,

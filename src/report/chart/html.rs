@@ -7,7 +7,8 @@ use std::fmt::Write;
 use askama::Template;
 use jiff::Timestamp;
 
-use super::model::{Band, Chart, DAY_SECONDS, Line, Role, Unit};
+use super::model::{Band, Chart, Line, Role, Unit};
+use crate::model::units::DAY_SECONDS;
 
 /// Finer than this, a screen shows no difference.
 const MAX_COLUMNS: usize = 900;

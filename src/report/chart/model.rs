@@ -6,10 +6,9 @@ use jiff::Timestamp;
 
 use crate::model::history::grid::Grid;
 use crate::model::history::track::Track;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 use crate::report::units;
 
-pub(super) const DAY_SECONDS: i64 = 86_400;
 /// A level that is more than this many times the highest value would flatten the rest of its chart.
 const FURTHEST_LEVEL: f64 = 4.0;
 

@@ -17,6 +17,7 @@ use super::error::{Failure, Notice, Origin, PrometheusError};
 use super::matcher::{LabelFilter, Matcher, range};
 use super::progress::Progress;
 use crate::model::series::{Series, Window, millis};
+use crate::model::units::DAY_SECONDS;
 use crate::sources::http::excerpt;
 
 const AT_ONCE: usize = 4;
@@ -26,7 +27,7 @@ const RETRY_DELAYS: [Duration; 3] = [
     Duration::from_secs(3),
 ];
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
-const DAY_MILLIS: i64 = 86_400_000;
+const DAY_MILLIS: i64 = 1000 * DAY_SECONDS;
 /// Prometheus refuses more than 11,000.
 const MAX_STEPS: i64 = 10_000;
 /// A day in 64 parts. What is still too large then has too many series, not too much time.

@@ -3,8 +3,6 @@
 //! A scrape that doesn't honour labels puts the exporter's own namespace and pod on each series, and moves the series'
 //! to `exported_*`. Azure may return any label's value in lower case.
 
-use std::time::Duration;
-
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::OnceCell;
 
@@ -14,8 +12,8 @@ use super::query::{Aggregate, Function, Query, Sampling};
 use super::recording::{aggregated, combined};
 use super::store::{Answer, Store};
 use crate::model::series::{Series, Window};
+use crate::model::units::DAY;
 
-const DAY: Duration = Duration::from_secs(86_400);
 /// Those that scrape targets usually have, and where each is moved to.
 const MOVED_LABELS: [(&str, &str); 4] = [
     ("namespace", "exported_namespace"),

@@ -11,13 +11,14 @@ use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::error::AdviseError;
 use crate::model::history::grid::Grid;
 use crate::model::series::{Window, millis};
+use crate::model::units::HOUR;
 use crate::past::coverage::Coverage;
 use crate::past::history;
 use crate::past::history::listing;
 use crate::past::history::resolution::Resolution;
 use crate::past::needs::{Command, Lacks};
 use crate::past::owners::Owners;
-use crate::past::reader::{HOUR, Names, Reader, equal_step};
+use crate::past::reader::{Names, Reader, equal_step};
 use crate::past::stretch::Stretch;
 use crate::past::{coverage, ends, facts};
 use crate::sources::prometheus::{

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::evidence::DAY_SECONDS;
 use super::observed::{Cause, Death, Observed};
 use super::spec::Settings;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 
 /// A weekly batch would have killed it again by then.
 const STOPPED_AFTER_SECONDS: i64 = 7 * DAY_SECONDS + 6 * 3600;

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::observed::Observed;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 
-pub const DAY_SECONDS: i64 = 86_400;
 /// A day or a week counts as whole with this share of it, since a window's ends fall between scrapes.
 const WHOLE_SHARE: f64 = 0.98;
 /// A run that fewer scrapes caught has probably not shown its peak.

@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::evidence::DAY_SECONDS;
 use super::observed::Observed;
 use super::run::Run;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 
 const FACTOR: f64 = 2.0;
 const MIN_DIFFERENCE: Bytes = Bytes::mib(64);

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use super::deaths::Deaths;
-use super::evidence::DAY_SECONDS;
 use super::observed::Observed;
 use super::run::Run;
 use super::spec::ContainerSpec;
 use super::usage::quantile;
 use crate::memory::growth::Growth;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 
 /// How far ahead growth is sized for.
 pub const HORIZON_DAYS: i64 = 14;

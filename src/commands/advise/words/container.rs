@@ -9,7 +9,7 @@ use crate::commands::advise::sizing::evidence::Lack;
 use crate::commands::advise::sizing::reason::{Basis, Objection, Reason};
 use crate::commands::advise::sizing::trend::{HORIZON_DAYS, Trend};
 use crate::commands::advise::workload::result::ContainerAdvice;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY};
 use crate::report::heap::{heap, hidden};
 use crate::report::units::{bytes, bytes_at_least};
 
@@ -181,7 +181,7 @@ fn of_trend(container: &ContainerAdvice, trend: Trend) -> String {
 fn reaches_limit(container: &ContainerAdvice, per_day: Bytes) -> Option<String> {
     let (demand, limit) = (container.demand.as_ref()?, container.today.limit?);
     let room = limit.saturating_sub(demand.now.peak_unreclaimable);
-    let seconds = room.share_of(per_day)? * 86_400.0;
+    let seconds = room.share_of(per_day)? * DAY.as_secs_f64();
     let time = (demand.until).checked_add(SignedDuration::from_secs(seconds as i64));
     Some(format!(
         " At that rate it would reach today's limit of {} on {}.",

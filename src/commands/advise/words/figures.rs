@@ -9,7 +9,7 @@ use crate::commands::advise::workload::result::{Advice, HpaAdvice, MetricAdvice}
 use crate::hpa::freeing::{CPU_TARGET_PERCENT, has_cpu_metric};
 use crate::model::hpa::{Metric, Target};
 use crate::model::quantity::Quantity;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY};
 use crate::report::units::{bytes, bytes_alike, count, decimal};
 
 pub const SUMMARY_TITLES: [&str; 8] = [
@@ -157,7 +157,7 @@ pub fn span(seconds: u64) -> String {
         ..120 => ("second", 1),
         120..7200 => ("minute", 60),
         7200..172_800 => ("hour", 3600),
-        _ => return format!("{} days", decimal(seconds as f64 / 86_400.0, 1)),
+        _ => return format!("{} days", decimal(seconds as f64 / DAY.as_secs_f64(), 1)),
     };
     count((seconds + length / 2) / length, unit)
 }

@@ -8,7 +8,7 @@ use crate::model::history::History;
 use crate::model::history::pods::{CACHE, RSS};
 use crate::model::hpa::{Source, Target};
 use crate::model::resources::Resource;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, DAY_SECONDS};
 use crate::report::chart::model::Unit;
 use crate::report::units;
 
@@ -33,7 +33,7 @@ pub fn subject(history: &History) -> String {
 }
 
 fn is_one_day(history: &History) -> bool {
-    let day = |time: Timestamp| time.as_second().div_euclid(86_400);
+    let day = |time: Timestamp| time.as_second().div_euclid(DAY_SECONDS);
     day(history.grid.start()) == day(history.grid.end())
 }
 

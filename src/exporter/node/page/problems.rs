@@ -9,13 +9,14 @@ use crate::memory::node::NodeReport;
 use crate::memory::oom::report::OomReport;
 use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
+use crate::model::units::{DAY_SECONDS, HOUR_SECONDS};
 use crate::report::trend::{self, COLUMNS};
 use crate::report::{eviction, exit, oom, risk, units};
 
 /// Something this near in time, in seconds, is happening now.
-const HOUR: u64 = 3600;
+const HOUR: u64 = HOUR_SECONDS.unsigned_abs();
 /// After this a death is no longer news, and shows only in its container's row.
-const DAY: u64 = 24 * HOUR;
+const DAY: u64 = DAY_SECONDS.unsigned_abs();
 
 /// At most one for each container: its worst.
 pub fn of(report: &NodeReport, ooms: &OomReport, now: Timestamp) -> Vec<Problem> {

@@ -7,7 +7,7 @@ use crate::memory::oom::pod_record::Seen;
 use crate::memory::oom::ring::tests::START;
 use crate::model::cgroup::{OomReading, Stat, Usage};
 use crate::model::pod::{Stops, Termination};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(START + second).unwrap()
@@ -120,7 +120,7 @@ fn a_kill_in_a_pod_that_is_deleted_at_once_is_kept_and_then_forgotten() {
         (lifetime.tallies.len(), lifetime.incidents.len())
     };
     assert_eq!(
-        [900, 910, 25 * HOUR].map(&mut kept_at),
+        [900, 910, 25 * HOUR_SECONDS].map(&mut kept_at),
         [(1, 1), (0, 1), (0, 0)]
     );
 }
@@ -197,7 +197,7 @@ fn a_kill_that_the_pods_cgroup_was_not_seen_to_count_is_not_the_nodes() {
 /// It has run for long, and its last run was killed in that second.
 fn with_a_past(name: &str, second: i64) -> Arc<Pod> {
     let mut pod = Pod::clone(&pod(name, &["app"]));
-    pod.start_time = Some(at(-HOUR));
+    pod.start_time = Some(at(-HOUR_SECONDS));
     pod.containers[0].stops = Some(Box::new(Stops {
         previous: Some(Termination {
             id: "earlier".to_owned(),
