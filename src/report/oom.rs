@@ -113,7 +113,7 @@ fn cause_without_a_limit(incident: &Incident, when: &str) -> String {
 
 /// What to change.
 pub fn remedy(report: &OomReport, incident: &Incident) -> String {
-    let telling = report.telling_kill(incident.key());
+    let telling = report.telling_kill(incident.subject.key());
     let telling = telling.filter(|_| incident.kill.scope != Scope::Node);
     remedy_of_one(telling.unwrap_or(incident))
 }

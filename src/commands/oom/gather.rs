@@ -99,7 +99,7 @@ impl<'a> Gathered<'a> {
         self.recording_since = self.recording_since.max(reply.recording_since);
         reply
             .report
-            .retain(|namespace, name, labels| self.wanted.has_pod(namespace, name, labels));
+            .retain(|of| self.wanted.has_pod(&of.namespace, &of.pod, &of.labels));
         self.report.merge(reply.report);
     }
 

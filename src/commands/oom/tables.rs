@@ -29,7 +29,7 @@ impl Tables<'_> {
                 or_dash(kill.age_seconds, |age| roughly(age.into())),
                 kill.time.to_string(),
             ];
-            (incident.key(), cells, &*incident.node)
+            (incident.subject.key(), cells, &*incident.subject.node)
         });
         let (usual, wide) = (
             ["WHEN", "SCOPE", "SHAPE", ">LIMIT"],

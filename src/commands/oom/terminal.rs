@@ -114,7 +114,7 @@ fn kill(screen: &mut Screen, report: &OomReport, incident: &Incident, layout: La
     };
     title(
         screen,
-        incident.key(),
+        incident.subject.key(),
         Some(incident.kill.time),
         layout,
         &remark,

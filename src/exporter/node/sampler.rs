@@ -272,9 +272,9 @@ fn log_eviction(eviction: &Eviction) {
 fn log(incident: &Incident) {
     let kill = &incident.kill;
     tracing::warn!(
-        namespace = incident.namespace,
-        pod = incident.pod,
-        container = incident.container,
+        namespace = incident.subject.namespace,
+        pod = incident.subject.pod,
+        container = incident.subject.container,
         scope = kill.scope.label(),
         shape = kill.shape.label(),
         part = kill.part.map(Part::label),

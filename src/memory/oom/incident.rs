@@ -1,7 +1,5 @@
 //! One OOM kill, however many processes died in it.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +7,6 @@ use super::plot::Plot;
 use super::sample::Sample;
 use super::subject::Subject;
 use crate::model::heap::Heap;
-use crate::model::meta::Labels;
 use crate::model::pod::{Container, Pod};
 use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
@@ -70,14 +67,9 @@ pub struct Kill {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Incident {
-    pub node: String,
-    pub namespace: String,
-    pub pod: String,
-    pub workload_kind: String,
-    pub workload: String,
-    pub labels: Arc<Labels>,
-    /// Empty where nothing told which of the pod's containers it was.
-    pub container: String,
+    /// With no container's name where nothing told which of the pod's it was.
+    #[serde(flatten)]
+    pub subject: Subject,
     #[serde(flatten)]
     pub kill: Kill,
     /// False where only the pod's status tells of it.
@@ -115,12 +107,7 @@ impl Incident {
     /// With no samples, and nothing that is read from them.
     pub fn new(pod: &Pod, container: Option<&Container>, kill: Kill) -> Self {
         Self {
-            namespace: pod.namespace.clone(),
-            pod: pod.name.clone(),
-            workload_kind: pod.workload.kind.clone(),
-            workload: pod.workload.name.clone(),
-            labels: Arc::clone(&pod.labels),
-            container: container.map_or_else(String::new, |each| each.name.clone()),
+            subject: Subject::of(pod, container.map_or("", |each| &each.name)),
             kill,
             request_bytes: container.and_then(|each| each.requests.memory_bytes()),
             heap: container.and_then(|each| each.heap),
@@ -138,33 +125,15 @@ impl Incident {
         Plot::until_the_last(&self.samples, from, columns)
     }
 
-    pub fn subject(&self) -> Subject {
-        Subject {
-            node: self.node.clone(),
-            namespace: self.namespace.clone(),
-            pod: self.pod.clone(),
-            workload_kind: self.workload_kind.clone(),
-            workload: self.workload.clone(),
-            container: self.container.clone(),
-            labels: Arc::clone(&self.labels),
-        }
-    }
-
-    pub fn key(&self) -> [&str; 3] {
-        [&self.namespace, &self.pod, &self.container]
-    }
-
     /// The same container, in any pod of the workload.
     pub fn is_of_the_program_of(&self, other: &Self) -> bool {
-        let is_sibling = !self.workload.is_empty()
-            && self.namespace == other.namespace
-            && self.workload == other.workload
-            && self.container == other.container;
+        let (own, theirs) = (&self.subject, &other.subject);
+        let is_sibling = !own.workload.is_empty() && own.is_replica_of(theirs);
         is_sibling || self.has_the_victim_of(other)
     }
 
     pub fn has_the_victim_of(&self, other: &Self) -> bool {
-        self.key() == other.key()
+        self.subject.key() == other.subject.key()
     }
 }
 

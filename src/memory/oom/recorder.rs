@@ -80,7 +80,7 @@ impl Recorder {
             return PodRecord::from_birth(self.since.as_second());
         }
         let incidents = self.incidents.iter();
-        let own = incidents.filter(|each| each.pod == pod.name && each.namespace == pod.namespace);
+        let own = incidents.filter(|each| each.subject.is_in_pod(&pod.namespace, &pod.name));
         let counted_until = own.map(|each| each.kill.time.as_second() + STATUS_DELAY);
         let news_since = counted_until.fold(self.since.as_second(), i64::max);
         PodRecord::met_late(news_since)
@@ -224,8 +224,10 @@ impl Recorder {
     }
 
     fn keep(&mut self, mut incident: Incident) -> Arc<Incident> {
-        incident.node.clone_from(&self.node);
-        self.tallies.entry(incident.subject()).add(incident.kill);
+        incident.subject.node.clone_from(&self.node);
+        self.tallies
+            .entry(incident.subject.clone())
+            .add(incident.kill);
 
         let incident = Arc::new(incident);
         self.incidents.insert(0, Arc::clone(&incident));

@@ -19,7 +19,6 @@ use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::model::cgroup::Version;
 use crate::model::heap::Heap;
-use crate::model::meta::Labels;
 use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 
@@ -134,7 +133,7 @@ impl OomReport {
             let apart = exit
                 .time
                 .map(|time| time.duration_since(incident.kill.time));
-            incident.key() == exit.subject.key()
+            incident.subject.key() == exit.subject.key()
                 && apart.is_some_and(|apart| apart.as_secs().abs() < STATUS_DELAY)
         };
         if self.ooms.iter().any(is_that_kill) {
@@ -188,7 +187,7 @@ impl OomReport {
     /// The kill whose remedy holds for a container: the newest with a known shape in any pod of its workload, if one of
     /// them was by growth. Kill by kill, one remedy would call for a higher limit and the next would warn against it.
     pub fn telling_kill(&self, key: [&str; 3]) -> Option<&Incident> {
-        let own = self.ooms.iter().find(|each| each.key() == key)?;
+        let own = self.ooms.iter().find(|each| each.subject.key() == key)?;
         let mut shaped = self.ooms.iter().filter(|each| {
             each.is_of_the_program_of(own)
                 && each.kill.shape != Shape::Unknown
@@ -209,11 +208,9 @@ impl OomReport {
         self.survived.extend(other.survived);
     }
 
-    /// Keeps what is about the pods that `is_wanted` accepts, by their namespace, name and labels.
-    pub fn retain(&mut self, is_wanted: impl Fn(&str, &str, &Labels) -> bool) {
-        let wants = |each: &Subject| is_wanted(&each.namespace, &each.pod, &each.labels);
-        self.ooms
-            .retain(|each| is_wanted(&each.namespace, &each.pod, &each.labels));
+    /// Keeps what is about the containers and pods that are wanted.
+    pub fn retain(&mut self, wants: impl Fn(&Subject) -> bool) {
+        self.ooms.retain(|each| wants(&each.subject));
         self.evictions.retain(|each| wants(&each.subject));
         self.other_exits.retain(|each| wants(&each.subject));
         self.at_risk.retain(|each| wants(&each.subject));
@@ -233,7 +230,7 @@ impl OomReport {
 
     pub fn down_after(&self, incident: &Incident) -> Option<&DownContainer> {
         let mut down = self.down.iter();
-        down.find(|each| each.subject.key() == incident.key())
+        down.find(|each| each.subject.key() == incident.subject.key())
     }
 
     /// The other exits that memory may have caused.
@@ -273,13 +270,7 @@ fn last_kill(node: &str, pod: &PodReport, container: &ContainerReport) -> Option
     let kill = **lifetime.last_oom.as_ref()?;
     Some(Incident {
         kill,
-        node: node.to_owned(),
-        namespace: pod.namespace.clone(),
-        pod: pod.pod.clone(),
-        workload_kind: pod.workload_kind.clone(),
-        workload: pod.workload.clone(),
-        labels: Arc::clone(&pod.labels),
-        container: container.container.clone(),
+        subject: pod.subject(node, &container.container),
         request_bytes: container.request_bytes,
         heap: lifetime.heap,
         hidden_settings: lifetime.hidden_settings,

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::memory::oom::incident::{Incident, Kill};
 use crate::memory::oom::sample::Sample;
 use crate::memory::oom::shape;
+use crate::memory::oom::subject::Subject;
 use crate::model::series::{Series, Window, timestamp};
 use crate::model::units::{DAY, HOUR};
 use crate::model::workload::Workload;
@@ -38,13 +39,17 @@ pub async fn of(
             let Some(scope) = end.oom_scope() else {
                 continue;
             };
-            incidents.push(Incident {
+            let subject = Subject {
                 node: end.node.clone(),
                 namespace: key.0.clone(),
                 pod: key.1.clone(),
                 workload_kind: kind.clone(),
                 workload: name.clone(),
                 container: end.container.clone(),
+                ..Subject::default()
+            };
+            incidents.push(Incident {
+                subject,
                 kill: Kill {
                     time: timestamp(end.millis - end.millis % 1000),
                     scope,
@@ -75,9 +80,12 @@ pub async fn of(
 
 /// When the run before the killed one ended, but at most a day before the kill.
 fn run_start(ends: &Ends, incident: &Incident) -> Timestamp {
-    let of_pod = ends.get(&(incident.namespace.clone(), incident.pod.clone()));
+    let of_pod = ends.get(&(
+        incident.subject.namespace.clone(),
+        incident.subject.pod.clone(),
+    ));
     let earlier = of_pod.into_iter().flatten().filter(|end| {
-        end.container == incident.container && timestamp(end.millis) < incident.kill.time
+        end.container == incident.subject.container && timestamp(end.millis) < incident.kill.time
     });
     let times = earlier.map(|end| timestamp(end.millis));
     times.fold(incident.kill.time - DAY, Timestamp::max)
@@ -91,15 +99,15 @@ async fn samples_before(
 ) -> Result<Vec<Sample>, PrometheusError> {
     let end = timestamp(incident.kill.time.as_millisecond() - 1);
     let length = HOUR.max(end.duration_since(start).unsigned_abs());
-    let names = [incident.pod.as_str()];
-    let reader = Reader::new(store, Some(&incident.namespace)).only(Names::OneOf(&names));
+    let names = [incident.subject.pod.as_str()];
+    let reader = Reader::new(store, Some(&incident.subject.namespace)).only(Names::OneOf(&names));
     for figures in [&MEMGAPS[..], &CADVISORS] {
         let table = reader
             .raw(figures, Window::instant(end).reaching_back(length))
             .await?;
         let container = ContainerPast {
-            name: &incident.container,
-            pod: table.row(&incident.namespace, &incident.pod),
+            name: &incident.subject.container,
+            pod: table.row(&incident.subject.namespace, &incident.subject.pod),
         };
         if let Some(samples) = of_the_last_run(container, figures[0]) {
             return Ok(samples);

@@ -45,7 +45,7 @@ pub fn of(pods: &Pods, deaths: Deaths) -> Vec<NodeReport> {
             .push(pod_report(&pod, past));
     }
     for incident in deaths.kills {
-        add_incident(node_named(&mut nodes, &incident.node), incident);
+        add_incident(node_named(&mut nodes, &incident.subject.node), incident);
     }
     for eviction in deaths.evictions {
         let node = node_named(&mut nodes, &eviction.subject.node);
@@ -107,9 +107,10 @@ fn container_report(
 
 fn add_incident(node: &mut NodeReport, incident: Incident) {
     let mut pods = node.pods.iter_mut();
-    let pod = pods.find(|pod| pod.pod == incident.pod && pod.namespace == incident.namespace);
+    let pod = pods
+        .find(|pod| pod.pod == incident.subject.pod && pod.namespace == incident.subject.namespace);
     let mut containers = pod.into_iter().flat_map(|pod| &mut pod.containers);
-    if let Some(victim) = containers.find(|each| each.container == incident.container) {
+    if let Some(victim) = containers.find(|each| each.container == incident.subject.container) {
         let is_newest = victim.lifetime.ooms.is_none();
         if is_newest {
             victim.last_oom_timestamp_seconds = Some(incident.kill.time.as_second());

@@ -71,7 +71,10 @@ fn age(time: Timestamp, now: Timestamp) -> u64 {
 fn kills(ooms: &OomReport, now: Timestamp) -> Vec<Problem> {
     let mut problems: Vec<Problem> = Vec::new();
     for incident in &ooms.ooms {
-        let (name, age) = (Name::new(incident.key()), age(incident.kill.time, now));
+        let (name, age) = (
+            Name::new(incident.subject.key()),
+            age(incident.kill.time, now),
+        );
         let is_old = age > DAY && ooms.down_after(incident).is_none();
         if is_old || problems.iter().any(|newer| newer.name == name) {
             continue;

@@ -59,7 +59,10 @@ fn started() -> Recorder {
 }
 
 fn victims(incidents: &[Arc<Incident>]) -> Vec<&str> {
-    incidents.iter().map(|each| &*each.container).collect()
+    incidents
+        .iter()
+        .map(|each| &*each.subject.container)
+        .collect()
 }
 
 #[test]
