@@ -65,7 +65,7 @@ def test_a_crash_loop_comes_first_and_keeps_its_row(opened, edited, device):
 
 
 def test_a_leak_shows_its_rate_and_time_left(opened, edited):
-    """Its picture is the README's."""
+    """Its picture is docs/page.png."""
     edited.crash_loop("oom-once")
     with opened(*edited.flags(), viewport={"width": 1400, "height": 900}) as page:
         started = time.monotonic()
