@@ -53,7 +53,7 @@ def workload_sums(series: Series) -> dict[str, str]:
     rss, wss, limit = (series(f"container_{name}_bytes") for name in ("rss", "kubelet_wss", "limit"))
     pod_limit = series("pod_level_limit_bytes")
     divisor = f"({total(f'{request} and {usage}', WORKLOAD)} > 0 unless on ({WORKLOAD}) {missing})"
-    limits = f"({pod_limit} and ignoring (container) {rss}) or ignoring (container) ({limit} and {rss})"
+    limits = f"({pod_limit} and ignoring (container) {rss}) or ignoring (container) {limit}"
     limited_rss = f"({rss} and {limit}) or ({rss} and ignoring (container) {pod_limit})"
     unrequested = f"{wss} and ignoring (container) {missing} unless {series('container_request_bytes')}"
     above_request = f"{series('pod_kubelet_wss_bytes')} > bool {series('pod_request_bytes')}"
@@ -78,21 +78,24 @@ def limit_fullness(containers: Series, pods: Series) -> str:
     )
 
 
-# This variable is "loaded" if the recording rules are, and otherwise empty. The recorded series have no job or
-# instance, so it is empty too when one of those is chosen: only All, which is ".+", matches "loaded".
-RULES_FLAG = "cluster:memgap_rules:info"
-RULES_VARIABLE = variable(
-    "rules", "Recording rules", f'{RULES_FLAG}{{{CLUSTER}, rules=~"$job", rules=~"$instance"}}', single=True
-) | {"hide": 2}
+class RuleGroup:
+    """A group of recording rules, which a hidden variable finds: it is "loaded" if they are, and otherwise empty.
+
+    No series but the group's flag has the variable's label. So one of the matchers `if_loaded` and `if_absent` matches
+    every series, and the other matches none and costs nothing.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.if_loaded, self.if_absent = f'{name}!="${name}"', f'{name}="${name}"'
+        # Recorded series have no job or instance, so they don't serve when one is chosen: only All matches "loaded".
+        flag = f'cluster:memgap_{name}:info{{{CLUSTER}, {name}=~"$job", {name}=~"$instance"}}'
+        # label_values would still find the flag while the range of time reaches back to before the rules were removed.
+        at_the_end = {"query": f"query_result({flag})", "regex": '/"(loaded)"/', "hide": 2}
+        self.variable = variable(name, name.replace("_", " ").capitalize(), flag, single=True) | at_the_end
 
 
 def recorded(name: str, *matchers: str) -> str:
     return f"workload:memgap_{name}{{{', '.join([CLUSTER, *matchers])}}}"
-
-
-def recorded_or_raw(from_rules: str, raw: str) -> str:
-    """`raw` must select with `rules="$rules"`. When the rules are loaded, that matches and costs nothing."""
-    return f'({from_rules}) and on () {RULES_FLAG}{{{CLUSTER}, rules="$rules"}} or ({raw})'
 
 
 class Views:

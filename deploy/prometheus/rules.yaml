@@ -1,13 +1,16 @@
 # Written by deploy/render from the chart in deploy/helm/memgap. Make changes there.
 groups:
-- name: memgap-containers
+- interval: 3m
+  name: memgap-containers
   rules:
   - expr: |
-      memgap_container_request_bytes <= memgap_container_limit_bytes / 4
-      unless ignoring (container) memgap_pod_level_limit_bytes
-    record: container:memgap_skewed_request:bytes
-  - expr: memgap_pod_hpa_request_bytes <= memgap_pod_level_limit_bytes / 4 > 0
-    record: pod:memgap_skewed_request:bytes
+      memgap_container_kubelet_wss_bytes / (
+        memgap_container_request_bytes <= memgap_container_limit_bytes / 4
+        unless ignoring (container) memgap_pod_level_limit_bytes
+      )
+      or memgap_pod_hpa_usage_bytes
+        / (memgap_pod_hpa_request_bytes <= memgap_pod_level_limit_bytes / 4 > 0)
+    record: cgroup:memgap_kubelet_wss_skewed_request:ratio
   - alert: MemgapRequestLimitSkew
     annotations:
       description: '{{ $of := printf "{cluster=%q,namespace=%q,workload_kind=%q,workload=%q,container=%q}"
@@ -23,18 +26,30 @@ groups:
       summary: A container looks idle against its limit, but has outgrown its request.
     expr: |
       max by (cluster, namespace, workload_kind, workload, container) (
-        memgap_container_kubelet_wss_bytes / container:memgap_skewed_request:bytes > 1
+        cgroup:memgap_kubelet_wss_skewed_request:ratio > 1
         unless (
-          memgap_container_kubelet_wss_bytes <= 1.5 * container:memgap_skewed_request:bytes
-          and memgap_container_kubelet_wss_bytes offset 4h <= container:memgap_skewed_request:bytes
-        )
-        or memgap_pod_hpa_usage_bytes / pod:memgap_skewed_request:bytes > 1
-        unless (
-          memgap_pod_hpa_usage_bytes <= 1.5 * pod:memgap_skewed_request:bytes
-          and memgap_pod_hpa_usage_bytes offset 4h <= pod:memgap_skewed_request:bytes
+          cgroup:memgap_kubelet_wss_skewed_request:ratio <= 1.5
+          and cgroup:memgap_kubelet_wss_skewed_request:ratio offset 4h <= 1
         )
       )
       unless on (cluster, namespace, workload_kind, workload) ALERTS{alertname=~"MemgapHPAScaledBy(Cache|Skew)"}
+    for: 15m
+    labels:
+      severity: warning
+  - alert: MemgapWorkingSetWithoutRequest
+    annotations:
+      description: Container {{ $labels.container }} of {{ $labels.workload_kind }}
+        {{ $labels.namespace }}/{{ $labels.workload }} has a working set of {{ $value
+        | humanize1024 }}B and no memory request. The scheduler leaves no room for
+        it, and its pod is among the first to be evicted.
+      summary: A container uses much memory and requests none.
+    expr: |
+      max by (cluster, namespace, workload_kind, workload, container) (
+        memgap_container_kubelet_wss_bytes > 268435456
+        unless memgap_container_request_bytes
+        unless ignoring (container) memgap_pod_request_bytes >= memgap_pod_kubelet_wss_bytes
+        and ignoring (container) memgap_pod_eviction_rank
+      )
     for: 15m
     labels:
       severity: warning
@@ -359,26 +374,6 @@ groups:
       ) > 0
     labels:
       severity: warning
-  - expr: memgap_container_kubelet_wss_bytes unless memgap_container_request_bytes
-    record: container:memgap_unrequested:bytes
-  - expr: |
-      container:memgap_unrequested:bytes
-      unless ignoring (container) memgap_pod_request_bytes >= memgap_pod_kubelet_wss_bytes
-    record: container:memgap_uncovered:bytes
-  - alert: MemgapWorkingSetWithoutRequest
-    annotations:
-      description: Container {{ $labels.container }} of {{ $labels.workload_kind }}
-        {{ $labels.namespace }}/{{ $labels.workload }} has a working set of {{ $value
-        | humanize1024 }}B and no memory request. The scheduler leaves no room for
-        it, and its pod is among the first to be evicted.
-      summary: A container uses much memory and requests none.
-    expr: |
-      max by (cluster, namespace, workload_kind, workload, container) (
-        container:memgap_uncovered:bytes > 268435456 and ignoring (container) memgap_pod_eviction_rank
-      )
-    for: 15m
-    labels:
-      severity: warning
 - name: memgap-ooms
   rules:
   - alert: MemgapOOMKill
@@ -435,59 +430,12 @@ groups:
     for: 10m
     labels:
       severity: warning
-- name: memgap-overview
+- name: memgap-views
   rules:
   - expr: group by (cluster) (memgap_source_info)
     labels:
-      rules: loaded
-    record: cluster:memgap_rules:info
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="active_cache"})
-      != 0
-    labels:
-      part: active_cache
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="shmem"})
-      != 0
-    labels:
-      part: shmem
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="kernel"})
-      != 0
-    labels:
-      part: kernel
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="socket"})
-      != 0
-    labels:
-      part: socket
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="lazy_free"})
-      != 0
-    labels:
-      part: lazy_free
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_container_non_rss_bytes{part="other"})
-      != 0
-    labels:
-      part: other
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: |
-      sum by (cluster, namespace, workload_kind, workload, part) (
-        memgap_container_non_rss_bytes{part!~"active_cache|shmem|kernel|socket|lazy_free|other"}
-      ) != 0
-    record: workload:memgap_non_rss_bytes:sum
-  - expr: |
-      sum by (cluster, namespace, workload_kind, workload) (
-        container:memgap_unrequested:bytes and ignoring (container) memgap_pod_hpa_request_missing
-      )
-    record: workload:memgap_unrequested_bytes:sum
-  - expr: sum by (cluster, namespace, workload_kind, workload) (memgap_pod_kubelet_wss_bytes
-      > bool memgap_pod_request_bytes)
-    record: workload:memgap_pods_above_request:count
-  - expr: max by (cluster, namespace, workload_kind, workload) (cgroup:memgap_unreclaimable_limit:ratio)
-    record: workload:memgap_unreclaimable_limit:max_ratio
-- name: memgap-views
-  rules:
+      view_rules: loaded
+    record: cluster:memgap_view_rules:info
   - expr: |
       sum by (cluster, namespace, workload_kind, workload) (memgap_pod_hpa_request_bytes and memgap_pod_hpa_usage_bytes) > 0
       unless on (cluster, namespace, workload_kind, workload) memgap_pod_hpa_request_missing
@@ -507,7 +455,7 @@ groups:
   - expr: |
       sum by (cluster, namespace, workload_kind, workload) (
         (memgap_pod_level_limit_bytes and ignoring (container) container:memgap_rss_under_pod_limit:bytes)
-        or ignoring (container) (memgap_container_limit_bytes and memgap_container_rss_bytes)
+        or ignoring (container) memgap_container_limit_bytes
       )
     record: workload:memgap_limit_bytes:sum
   - expr: |
@@ -572,9 +520,11 @@ groups:
       and on (cluster, namespace, workload_kind, workload) (
         workload:memgap_kubelet_wss_request:ratio > 1
         unless (workload:memgap_kubelet_wss_request:ratio <= 1.5 and workload:memgap_kubelet_wss_request:ratio offset 4h <= 1)
-        or memgap_hpa_metric_target{metric="memory"}
-        unless memgap_hpa_metric_value < 0.75 * memgap_hpa_metric_target{metric="memory"}
         or sum without (cause) (workload:memgap_gap:ratio) < 0
+        or memgap_hpa_metric_value > 1.1 * memgap_hpa_metric_target{metric="memory"}
+        or memgap_hpa_metric_value >= 0.75 * memgap_hpa_metric_target{metric="memory"}
+        and on (cluster, namespace, workload_kind, workload)
+        workload:memgap_rss_request:ratio < 0.75 * workload:memgap_kubelet_wss_request:ratio
       )
       unless on (cluster, namespace, workload_kind, workload)
       ALERTS{alertname=~"MemgapRequestLimitSkew|MemgapHPAScaledBy(Cache|Skew)"}

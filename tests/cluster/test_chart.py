@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from harness import memgap
-from harness.deploy import CHART, RULES, alerts
+from harness.deploy import CHART, OVERVIEW_RULES, RULES, alerts
 from harness.hpa_cases import LABELS, autoscaler, utilization, workload
 from harness.lab import PROMTOOL, REPO, eventually, run
 
@@ -110,12 +110,22 @@ def test_thresholds_and_single_alerts_are_values():
     [rule] = [each for each in render(*(f"prometheusRule.{each}" for each in changes)) if each["kind"].endswith("Rule")]
     changed = alerts(rule["spec"])
     steps = {each.get("record"): each["expr"] for group in rule["spec"]["groups"] for each in group["rules"]}
-    for step in ("container:memgap_skewed_request:bytes", "pod:memgap_skewed_request:bytes"):
-        assert "limit_bytes / 7" in steps[step] and step in changed["MemgapRequestLimitSkew"]["expr"]
+    step = "cgroup:memgap_kubelet_wss_skewed_request:ratio"
+    assert steps[step].count("limit_bytes / 7") == 2 and step in changed["MemgapRequestLimitSkew"]["expr"]
     assert "MemgapViewsDiverge" not in changed
     assert changed["MemgapOOMKill"]["labels"] == {"severity": "critical", "team": "shop"}
     assert changed["MemgapHPABlind"]["labels"] == {"severity": "warning"}
     assert changed["MemgapOOMKill"]["annotations"]["runbook_url"] == "https://wiki.test/memgap#memgapoomkill"
+
+
+def test_the_overviews_rules_are_a_value_and_a_file_of_their_own():
+    def groups(*values):
+        [rule] = of_kind(render("prometheusRule.enabled=true", *values), "PrometheusRule")
+        return rule["spec"]["groups"]
+
+    default = groups()
+    added = [group for group in groups("prometheusRule.overviewRules=true") if group not in default]
+    assert added and added == yaml.safe_load(OVERVIEW_RULES.read_text())["groups"]
 
 
 @pytest.mark.parametrize(

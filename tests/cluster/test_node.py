@@ -142,8 +142,11 @@ def server(autoscaled, tmp_path_factory):
     config = yaml.safe_load((REPO / "deploy/prometheus/scrape.yaml").read_text())
     for job in config["scrape_configs"]:
         job["kubernetes_sd_configs"][0]["kubeconfig_file"] = str(autoscaled.kubeconfig)
-    config["rule_files"] = [str(REPO / "deploy/prometheus/rules.yaml")]
-    with prometheus.running(tmp_path_factory.mktemp("prometheus"), config) as server:
+    folder = tmp_path_factory.mktemp("prometheus")
+    # Some groups run minutes apart, which is too long to wait.
+    groups = [group | {"interval": "3s"} for group in yaml.safe_load(deploy.RULES.read_text())["groups"]]
+    (folder / "rules.yaml").write_text(yaml.safe_dump({"groups": groups}))
+    with prometheus.running(folder, config | {"rule_files": ["rules.yaml"]}) as server:
         eventually(lambda: server.query("memgap_hpa_metric_value") and server.query("memgap_container_rss_bytes"), 180)
         yield server
 
@@ -202,14 +205,7 @@ def test_the_skew_alert_is_active_for_the_skewed_pod_alone(server):
 
     assert eventually(lambda: active("MemgapRequestLimitSkew")) == {"skewed"}
     assert eventually(lambda: active("MemgapHPAScaledByCache")) == {"catalog"}
-    # The group of slow leaks runs every five minutes, so it may not have run yet.
-    unwell = {
-        (group["name"], rule["health"])
-        for group in server.get("rules")["groups"]
-        for rule in group["rules"]
-        if rule["health"] != "ok"
-    }
-    assert unwell <= {("memgap-slow-leaks", "unknown")}
+    assert {rule["health"] for group in server.get("rules")["groups"] for rule in group["rules"]} == {"ok"}
 
 
 @on_v2

@@ -14,6 +14,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from harness import grafana, grafana_preview, memgap, prometheus
+from harness.deploy import OVERVIEW_RULES, RULES
 from harness.lab import NODE, REPO, eventually
 
 RECORDINGS = {"east": REPO / "recordings/v2-systemd", "west": REPO / "recordings/v2-mglru"}
@@ -78,7 +79,10 @@ def sources(folder):
 
 @pytest.fixture(scope="module")
 def servers(folder, sources):
-    """`both` has the two clusters and the rules. `east` and `west` have one each, with no rules or cluster label."""
+    """`both` has the two clusters and the default rules, and `all-rules` the Overview's too.
+
+    `east` and `west` have one cluster each, with no rules or cluster label.
+    """
     (folder / "east.txt").write_text(made_up_hpa(2, ["window", "policy"]) + made_up_eviction())
     (folder / "west.txt").write_text(made_up_hpa(5, []))
     with ExitStack() as stack:
@@ -98,10 +102,11 @@ def servers(folder, sources):
 
         labelled = {cluster: {"cluster": cluster} for cluster in sources}
         started = {cluster: start(cluster, {cluster: {}}) for cluster in sources}
-        started["both"] = start("both", labelled, rule_files=[str(REPO / "deploy/prometheus/rules.yaml")])
+        started["both"] = start("both", labelled, rule_files=[str(RULES)])
+        started["all-rules"] = start("all-rules", labelled, rule_files=[str(RULES), str(OVERVIEW_RULES)])
         # Several scrapes give a rate, and leave time for the rules.
         for name, server in started.items():
-            count = 4 if name == "both" else 2
+            count = 2 if name in sources else 4
             eventually(lambda server=server, count=count: len(server.query("sum_over_time(up[5m]) >= 4")) == count, 120)
         yield started
 
@@ -135,12 +140,25 @@ def test_each_cluster_reads_as_if_it_were_alone_and_had_no_rules(servers, name):
         assert value in grafana.options(servers["east"], dashboard, variable, **CHOSEN[name])
 
 
-def test_the_overview_uses_the_rules_unless_a_job_or_an_instance_is_chosen(servers):
-    def flag(server, **chosen):
-        return grafana.options(servers[server], grafana.DASHBOARDS["overview"], "rules", **chosen)
+def test_the_overview_uses_the_rules_that_are_loaded_unless_a_job_or_an_instance_is_chosen(servers):
+    def used(server, **chosen):
+        dashboard, names = grafana.DASHBOARDS["overview"], ("view_rules", "overview_rules")
+        return [name for name in names if grafana.options(servers[server], dashboard, name, **chosen) == {"loaded"}]
 
-    assert flag("both", cluster="east") == {"loaded"}
-    assert flag("both", cluster="east", instance=NODE) == flag("east") == set()
+    assert used("all-rules", cluster="east") == ["view_rules", "overview_rules"]
+    assert used("both", cluster="east") == ["view_rules"]
+    assert used("all-rules", cluster="east", instance=NODE) == used("east") == []
+
+
+@pytest.mark.parametrize("cluster", RECORDINGS)
+def test_the_overview_shows_the_same_with_its_own_rules(servers, cluster):
+    without = seen(opened(servers[cluster], "overview"))
+    assert seen(opened(servers["all-rules"], "overview", cluster=cluster)) == without
+
+
+def test_the_rules_series_do_not_stand_in_for_a_chosen_instance(servers):
+    elsewhere = seen(opened(servers["all-rules"], "overview", cluster="east", instance="another"))
+    assert elsewhere["Largest gaps between the two views, and why"] == elsewhere["Closest to an OOM kill"] == []
 
 
 @pytest.mark.parametrize("cluster", RECORDINGS)
@@ -224,7 +242,7 @@ def test_the_node_lists_the_eviction_order_that_the_kubelet_logged(servers):
 def test_an_eviction_is_listed_and_marked(servers):
     [row] = opened(servers["east"], "node")["Evictions for memory"].rows
     assert (row["Pod"], row["Workload"], row["Evictions"]) == ("import-x7", "import", "1")
-    marks = grafana.marks(servers["east"], "workload", grafana.Window.last(60), namespace="shop", workload="import")
+    marks = grafana.marks(servers["east"], "workload", grafana.Window.last(900), namespace="shop", workload="import")
     assert [(text, colour) for _, text, colour in marks] == [("import-x7 was evicted for memory", "purple")]
 
 

@@ -5,14 +5,14 @@ import shutil
 
 import yaml
 
-from harness.deploy import RULES, alerts
+from harness.deploy import OVERVIEW_RULES, RULES, alerts
 from harness.lab import PROMTOOL, REPO, run
 
 CLUSTERS = ("east", "west")
 
 
 def test_the_rules_pass_their_cases():
-    run(PROMTOOL, "check", "rules", RULES)
+    run(PROMTOOL, "check", "rules", RULES, OVERVIEW_RULES)
     run(PROMTOOL, "test", "rules", *REPO.glob("deploy/prometheus/tests/*.yaml"))
 
 
@@ -44,7 +44,7 @@ def test_every_alert_has_a_runbook_section_and_cases_that_fire_and_that_do_not()
 def test_rules_and_dashboards_use_only_metrics_that_exist():
     manual = "".join(page.read_text() for page in REPO.glob("docs/*.md"))
     documented = set(re.findall(r"^\| `(memgap_\w+)", manual, re.MULTILINE))
-    for file in [RULES, *REPO.glob("dashboards/*.json")]:
+    for file in [RULES, OVERVIEW_RULES, *REPO.glob("dashboards/*.json")]:
         used = set(re.findall(r"(?<![:\w])memgap_\w+", file.read_text()))
         assert used and used <= documented, file
 
@@ -81,7 +81,8 @@ def test_every_alert_fires_for_each_of_two_clusters_as_if_it_were_alone(tmp_path
 
 
 def test_no_rule_joins_or_adds_up_across_clusters():
-    rules = [rule for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]
+    groups = [group for file in (RULES, OVERVIEW_RULES) for group in yaml.safe_load(file.read_text())["groups"]]
+    rules = [rule for group in groups for rule in group["rules"]]
     # With no exporter at all, there is no cluster to name.
     expressions = [rule["expr"].replace("or on () absent(", "or absent(") for rule in rules]
     for expression in expressions:

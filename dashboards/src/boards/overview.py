@@ -8,13 +8,12 @@ from queries import (
     HPA_VIEW,
     PART_COLORS,
     PARTS,
-    RULES_VARIABLE,
     WORKLOAD,
     RecordedViews,
+    RuleGroup,
     Series,
     Views,
     recorded,
-    recorded_or_raw,
     total,
     workload_columns,
     workload_sums,
@@ -22,17 +21,22 @@ from queries import (
 
 CHOSEN = ['namespace=~"$namespace"', 'workload=~"$workload"']
 GRAPH_POINTS = 60
-RAW_SUMS = workload_sums(Series(*CHOSEN, 'rules="$rules"'))
-RECORDED_SUMS = {name: recorded(name, *CHOSEN) for name in RAW_SUMS}
+VIEW_RULES, OVERVIEW_RULES = RuleGroup("view_rules"), RuleGroup("overview_rules")
 
 
-def from_sums(query: Callable[[dict[str, str]], str]) -> str:
-    return recorded_or_raw(query(RECORDED_SUMS), query(RAW_SUMS))
+def raw_sums(rules: RuleGroup) -> dict[str, str]:
+    return workload_sums(Series(*CHOSEN, rules.if_absent))
+
+
+def from_sums(query: Callable[[dict[str, str]], str], rules: RuleGroup = OVERVIEW_RULES) -> str:
+    """From the sums that `rules` record if they are loaded, and otherwise from the exporters' series."""
+    raw = raw_sums(rules)
+    return f"({query({name: recorded(name, *CHOSEN, rules.if_loaded) for name in raw})}) or ({query(raw)})"
 
 
 def from_views(query: Callable[[Views | RecordedViews], str]) -> str:
-    """For each workload."""
-    return recorded_or_raw(query(RecordedViews(*CHOSEN)), query(Views(RAW_SUMS, WORKLOAD)))
+    """The same, for each workload's views."""
+    return f"({query(RecordedViews(*CHOSEN, VIEW_RULES.if_loaded))}) or ({query(Views(raw_sums(VIEW_RULES), WORKLOAD))})"
 
 
 def added_up(name: str, by: str = "") -> str:
@@ -52,8 +56,8 @@ def fullest(sums: dict[str, str]) -> str:
 
 
 headline = [
-    stat(HPA, HPA_VIEW, RATIO, from_sums(lambda sums: Views(sums).hpa), absent="No request"),
-    stat(CONSOLE, CONSOLE_VIEW, RATIO, from_sums(lambda sums: Views(sums).console), absent="No limit"),
+    stat(HPA, HPA_VIEW, RATIO, from_sums(lambda sums: Views(sums).hpa, VIEW_RULES), absent="No request"),
+    stat(CONSOLE, CONSOLE_VIEW, RATIO, from_sums(lambda sums: Views(sums).console, VIEW_RULES), absent="No limit"),
     stat(
         "Working set outside RSS", "What Kubernetes counts and a console doesn't.", BYTES, added_up("non_rss_bytes:sum")
     ),
@@ -131,7 +135,8 @@ DASHBOARD = Dashboard(
     [
         variable("namespace", "Namespace", Series()("container_rss_bytes")),
         variable("workload", "Workload", Series(*CHOSEN[:1])("container_rss_bytes")),
-        RULES_VARIABLE,
+        VIEW_RULES.variable,
+        OVERVIEW_RULES.variable,
     ],
     [headline, [gaps], history, risks],
 )

@@ -176,6 +176,9 @@ scrapeAnnotations:
 prometheusRule:
   enabled: false
   labels: {}
+  # Adds the recording rules that only the Overview dashboard reads. It shows the same without them, but is slow on a
+  # cluster with tens of thousands of containers.
+  overviewRules: false
   # Added to every alert.
   alertLabels: {}
   # The http or https URL of your copy of docs/runbook.md. Each alert links to its own section, and without this to none.

@@ -7,6 +7,7 @@ from harness.lab import REPO, eventually
 
 CHART = REPO / "deploy/helm/memgap"
 RULES = REPO / "deploy/prometheus/rules.yaml"
+OVERVIEW_RULES = REPO / "deploy/prometheus/overview-rules.yaml"
 # Pods start slowly under emulation.
 PATIENCE = 600
 

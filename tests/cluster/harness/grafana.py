@@ -28,7 +28,12 @@ def fill(query, dashboard, **chosen):
 def options(server, dashboard, name, **chosen):
     """What the variable offers."""
     [variable] = [each for each in variables(dashboard) if each["name"] == name]
-    return server.label_values(fill(variable["query"], dashboard, **chosen))
+    query = fill(variable["query"], dashboard, **chosen)
+    if not query.startswith("query_result("):
+        return server.label_values(query)
+    # Grafana writes each series as text, and keeps what the variable's pattern captures.
+    texts = [json.dumps(labels) for labels, _ in server.query(query.removeprefix("query_result"))]
+    return {found[1] for text in texts if (found := re.search(variable["regex"].strip("/"), text))}
 
 
 @dataclass
@@ -92,8 +97,8 @@ class Panel:
 def open_dashboard(server, name, window, **chosen):
     """Its panels by title."""
     dashboard = DASHBOARDS[name]
-    if name == "overview":
-        chosen = {"rules": min(options(server, dashboard, "rules", **chosen), default="")} | chosen
+    hidden = [each["name"] for each in variables(dashboard) if each.get("hide")]
+    chosen = {each: min(options(server, dashboard, each, **chosen), default="") for each in hidden} | chosen
     replies = [
         {
             "panel": panel,

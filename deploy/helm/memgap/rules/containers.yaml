@@ -1,12 +1,16 @@
+# These alerts are about what lasts, and they read several series of every container, so they run less often.
 name: memgap-containers
+interval: 3m
 rules:
-  # The requests that are far below their limit. A pod-level limit stands for all of the pod's.
-  - record: container:memgap_skewed_request:bytes
+  # Working set / request, where the request is far below the limit. A pod-level limit stands for all of the pod's.
+  - record: cgroup:memgap_kubelet_wss_skewed_request:ratio
     expr: |
-      memgap_container_request_bytes <= memgap_container_limit_bytes / ${skewLimitRequestRatio}
-      unless ignoring (container) memgap_pod_level_limit_bytes
-  - record: pod:memgap_skewed_request:bytes
-    expr: memgap_pod_hpa_request_bytes <= memgap_pod_level_limit_bytes / ${skewLimitRequestRatio} > 0
+      memgap_container_kubelet_wss_bytes / (
+        memgap_container_request_bytes <= memgap_container_limit_bytes / ${skewLimitRequestRatio}
+        unless ignoring (container) memgap_pod_level_limit_bytes
+      )
+      or memgap_pod_hpa_usage_bytes
+        / (memgap_pod_hpa_request_bytes <= memgap_pod_level_limit_bytes / ${skewLimitRequestRatio} > 0)
 
   # Replicas share their sizes, so there is one alert for all of them, and it outlives each pod.
   # It gives way to an alert about what the sizes do to the workload's HPA.
@@ -14,15 +18,10 @@ rules:
   - alert: MemgapRequestLimitSkew
     expr: |
       max by (cluster, namespace, workload_kind, workload, container) (
-        memgap_container_kubelet_wss_bytes / container:memgap_skewed_request:bytes > ${skewUsageRequestRatio}
+        cgroup:memgap_kubelet_wss_skewed_request:ratio > ${skewUsageRequestRatio}
         unless (
-          memgap_container_kubelet_wss_bytes <= 1.5 * container:memgap_skewed_request:bytes
-          and memgap_container_kubelet_wss_bytes offset 4h <= container:memgap_skewed_request:bytes
-        )
-        or memgap_pod_hpa_usage_bytes / pod:memgap_skewed_request:bytes > ${skewUsageRequestRatio}
-        unless (
-          memgap_pod_hpa_usage_bytes <= 1.5 * pod:memgap_skewed_request:bytes
-          and memgap_pod_hpa_usage_bytes offset 4h <= pod:memgap_skewed_request:bytes
+          cgroup:memgap_kubelet_wss_skewed_request:ratio <= 1.5
+          and cgroup:memgap_kubelet_wss_skewed_request:ratio offset 4h <= 1
         )
       )
       unless on (cluster, namespace, workload_kind, workload) ALERTS{alertname=~"MemgapHPAScaledBy(Cache|Skew)"}
@@ -41,6 +40,24 @@ rules:
         {{- range query $times }},
         and a limit of {{ .Value | humanize }} times that request{{ end }}.
         The autoscaler and eviction go by the request.
+
+  # Not where the pod's request as a whole covers its working set, nor for a pod that is never evicted.
+  - alert: MemgapWorkingSetWithoutRequest
+    expr: |
+      max by (cluster, namespace, workload_kind, workload, container) (
+        memgap_container_kubelet_wss_bytes > ${unrequestedBytes}
+        unless memgap_container_request_bytes
+        unless ignoring (container) memgap_pod_request_bytes >= memgap_pod_kubelet_wss_bytes
+        and ignoring (container) memgap_pod_eviction_rank
+      )
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A container uses much memory and requests none.
+      description: >-
+        Container {{ $labels.container }} of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }}
+        has a working set of {{ $value | humanize1024 }}B and no memory request. The scheduler leaves no room for it,
+        and its pod is among the first to be evicted.
 
   - alert: MemgapMemoryPressure
     expr: |

@@ -31,26 +31,3 @@ rules:
         It used {{ .Value | humanize1024 }}B
         {{ range print "max(last_over_time(memgap_pod_request_bytes" $of " > 0" | query -}}
         against a request of {{ .Value | humanize1024 }}B{{ else }}with no request{{ end }}.{{ end }}
-
-  - record: container:memgap_unrequested:bytes
-    expr: memgap_container_kubelet_wss_bytes unless memgap_container_request_bytes
-  # Not where the pod's request as a whole covers its working set.
-  - record: container:memgap_uncovered:bytes
-    expr: |
-      container:memgap_unrequested:bytes
-      unless ignoring (container) memgap_pod_request_bytes >= memgap_pod_kubelet_wss_bytes
-
-  # Not for a pod that is never evicted.
-  - alert: MemgapWorkingSetWithoutRequest
-    expr: |
-      max by (cluster, namespace, workload_kind, workload, container) (
-        container:memgap_uncovered:bytes > ${unrequestedBytes} and ignoring (container) memgap_pod_eviction_rank
-      )
-    for: 15m
-    labels: {severity: warning}
-    annotations:
-      summary: A container uses much memory and requests none.
-      description: >-
-        Container {{ $labels.container }} of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }}
-        has a working set of {{ $value | humanize1024 }}B and no memory request. The scheduler leaves no room for it,
-        and its pod is among the first to be evicted.

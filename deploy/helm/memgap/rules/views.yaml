@@ -1,6 +1,11 @@
 # Each view is a ratio of sums. `cluster` is kept for those who evaluate rules over several.
 name: memgap-views
 rules:
+  # Tells the Overview dashboard that it can read the views from here.
+  - record: cluster:memgap_view_rules:info
+    labels: {view_rules: loaded}
+    expr: group by (cluster) (memgap_source_info)
+
   # The HPA view is the controller's: whole pods, and no figure at all if one container lacks a request.
   - record: workload:memgap_hpa_request_bytes:sum
     expr: |
@@ -24,7 +29,7 @@ rules:
     expr: |
       sum by (cluster, namespace, workload_kind, workload) (
         (memgap_pod_level_limit_bytes and ignoring (container) container:memgap_rss_under_pod_limit:bytes)
-        or ignoring (container) (memgap_container_limit_bytes and memgap_container_rss_bytes)
+        or ignoring (container) memgap_container_limit_bytes
       )
   - record: workload:memgap_limited_rss_bytes:sum
     expr: |
@@ -68,8 +73,8 @@ rules:
   # In this group so that it sees the ratios above from the same pass.
   - alert: MemgapViewsDiverge
     # The second factor is 1, and brings the label. The hour's mean keeps two close causes from taking turns.
-    # A generous limit alone makes a gap too. It misleads above the request, passing peaks aside, near a memory HPA's
-    # target, and where the console shows the higher figure.
+    # A generous limit alone makes a gap too. It misleads above the request, passing peaks aside, where the console
+    # shows the higher figure, and under a memory HPA that is past its tolerance, or near its target for memory outside RSS.
     # It gives way to an alert that names a consequence.
     expr: |
       (
@@ -81,9 +86,11 @@ rules:
       and on (cluster, namespace, workload_kind, workload) (
         workload:memgap_kubelet_wss_request:ratio > 1
         unless (workload:memgap_kubelet_wss_request:ratio <= 1.5 and workload:memgap_kubelet_wss_request:ratio offset 4h <= 1)
-        or memgap_hpa_metric_target{metric="memory"}
-        unless memgap_hpa_metric_value < ${hpaRssTargetRatio} * memgap_hpa_metric_target{metric="memory"}
         or sum without (cause) (workload:memgap_gap:ratio) < 0
+        or memgap_hpa_metric_value > 1.1 * memgap_hpa_metric_target{metric="memory"}
+        or memgap_hpa_metric_value >= ${hpaRssTargetRatio} * memgap_hpa_metric_target{metric="memory"}
+        and on (cluster, namespace, workload_kind, workload)
+        workload:memgap_rss_request:ratio < ${hpaRssTargetRatio} * workload:memgap_kubelet_wss_request:ratio
       )
       unless on (cluster, namespace, workload_kind, workload)
       ALERTS{alertname=~"MemgapRequestLimitSkew|MemgapHPAScaledBy(Cache|Skew)"}

@@ -47,7 +47,7 @@ They aren't Helm templates, so that Prometheus's own templates need no escaping 
       {{- $rules = append $rules $rule }}
     {{- end }}
   {{- end }}
-  {{- if $rules }}
+  {{- if and $rules (or $options.overviewRules (ne $group.name "memgap-overview")) }}
     {{- $groups = append $groups (set $group "rules" $rules) }}
   {{- end }}
 {{- end }}
