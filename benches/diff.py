@@ -54,7 +54,9 @@ def seconds_of_cpu(files: int) -> float:
         objects = json.loads((REPO / "recordings/history/objects.json").read_text())["items"]
         (folder / "shop.yaml").write_text(yaml.safe_dump_all(objects))
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        assert "+++ b/shop.yaml" in run(memgap.binary(), "advise", "--demo", "-o", "diff", "--repo", folder)
+        assert "+++ b/shop.yaml" in run(
+            memgap.binary(), "advise", "--demo", "-n", "shop", "-o", "diff", "--repo", folder
+        )
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -1,6 +1,6 @@
-"""The rules, the release's rules and the Overview's queries, timed by one real Prometheus with a large cluster's series.
+"""The rules, the release's rules and the Overview's queries, timed by one real Prometheus at a large cluster's size.
 
-The series are copies, under other names, of what a Prometheus with the rules stores for the demo's node in the lean set,
+The series are copies, under other names, of what a Prometheus with the rules stores for the demo node's lean set,
 and of three HPAs in the recorded history. MEMGAP_RULES_CONTAINERS chooses another size than 150,000 containers.
 """
 

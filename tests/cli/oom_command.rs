@@ -108,6 +108,9 @@ fn the_demo_says_that_it_is_a_recording_and_takes_the_filters() {
     run("oom --demo")
         .says("this is a recording")
         .says("At risk");
+    run("oom --demo -n real")
+        .says("the kubelet evicted this pod")
+        .says("against a request of 256Mi");
     let pods = |flags: &str| -> Vec<Value> {
         let report = run(&format!("oom --demo -o json {flags}")).json();
         report["ooms"]

@@ -204,14 +204,16 @@ def test_metrics_are_replaced_and_taken_out_in_manifests(tmp_path, is_flow):
     folder = tmp_path / "deploy"
     folder.mkdir()
     (folder / "all.yaml").write_text(yaml.safe_dump_all(objects, default_flow_style=is_flow))
-    advice, warnings = apply_diff(folder, objects, ["--demo"])
+    advice, warnings = apply_diff(folder, objects, ["--demo", "-n", "shop"])
     assert any(len(each["hpa"]["metrics"]) > len(each["hpa"]["advisedMetrics"]) for each in advice)
     assert any(
         "cpu" in str(each["hpa"]["advisedMetrics"]) and "cpu" not in str(each["hpa"]["metrics"]) for each in advice
     )
     assert "not in the diff" not in warnings
     after = list(yaml.safe_load_all((folder / "all.yaml").read_text()))
-    again = memgap.report("advise", "--demo", "-f", "-", stdin=json.dumps({"kind": "List", "items": after}))
+    again = memgap.report(
+        "advise", "--demo", "-n", "shop", "-f", "-", stdin=json.dumps({"kind": "List", "items": after})
+    )
     today = {each["workload"]: each["hpa"]["metrics"] for each in again["workloads"]}
     assert today == {each["workload"]: each["hpa"]["advisedMetrics"] for each in advice}
 
@@ -220,6 +222,6 @@ def test_a_memory_metric_is_taken_out_of_what_helm_create_makes(tmp_path):
     chart = tmp_path / "app"
     resources = {"requests": {"memory": "512Mi", "cpu": "500m"}, "limits": {"memory": "4Gi"}}
     create_chart(chart, resources=resources, autoscaling=autoscaling(CPU=70, Memory=70), fullnameOverride="orders")
-    apply_diff(chart, helm("shop", chart), ["--demo", "orders"])
+    apply_diff(chart, helm("shop", chart), ["--demo", "shop/orders"])
     [hpa] = [each for each in helm("shop", chart) if each["kind"] == "HorizontalPodAutoscaler"]
     assert hpa["spec"]["metrics"] == [utilization("cpu", 70)]

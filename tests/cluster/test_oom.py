@@ -1,7 +1,7 @@
 """Real OOM kills on the lab's node, side by side, under the DaemonSet and a real Prometheus.
 
-With MEMGAP_RECORD_DEMO=1, the run on cgroup v2 also writes the recording that `memgap oom --demo` shows. The example
-in docs/oom.md then needs the new output.
+With MEMGAP_RECORD_DEMO=1, the run on cgroup v2 also writes the recording that `memgap oom --demo` shows, to which
+recordings/make-demo then adds an eviction. The example in docs/oom.md then needs the new output.
 """
 
 import json

@@ -73,7 +73,7 @@ def test_nothing_is_cut_off(opened, line, media, viewport):
         page.emulate_media(media=media)
         assert page.locator("figure").count() >= 7
         assert page.evaluate(CUT_OFF) == []
-        assert page.locator(".plot text").first.bounding_box()["height"] >= 12
+        assert page.locator(".plot text:visible").first.bounding_box()["height"] >= 12
 
 
 @pytest.mark.parametrize("media, viewport", [("screen", PHONE), ("print", A4)], ids=["phone", "a4"])
@@ -107,7 +107,7 @@ def test_a_what_if_is_drawn_beside_the_replay_with_how_far_to_trust_it(opened):
 
 
 def test_the_ranking_leads_to_each_story_and_back(opened):
-    with opened("history", "-A") as page:
+    with opened("history", "-n", "shop") as page:
         assert page.locator("section").count() == 7
         assert page.locator("td[data-title='IN TROUBLE']").all_inner_texts()[:4] == ["32m", "29m", "28m", "7m"]
         page.get_by_role("link", name="quotes").click()
@@ -121,7 +121,7 @@ def test_the_ranking_leads_to_each_story_and_back(opened):
 @pytest.mark.parametrize("viewport", [PHONE, {"width": 1200, "height": 800}], ids=["phone", "desktop"])
 def test_the_summary_sorts_by_a_title_and_keeps_its_total_last(opened, viewport):
     with opened("advise", viewport=viewport) as page:
-        assert "From the demo" in page.locator("body").inner_text()
+        assert "From a built-in recording" in page.locator("body").inner_text()
 
         def shown(title):
             cells = page.locator(f".summary tr:first-child td[data-title='{title}']")

@@ -36,7 +36,9 @@ def from_sums(query: Callable[[dict[str, str]], str], rules: RuleGroup = OVERVIE
 
 def from_views(query: Callable[[Views | RecordedViews], str]) -> str:
     """The same, for each workload's views."""
-    return f"({query(RecordedViews(*CHOSEN, VIEW_RULES.if_loaded))}) or ({query(Views(raw_sums(VIEW_RULES), WORKLOAD))})"
+    return (
+        f"({query(RecordedViews(*CHOSEN, VIEW_RULES.if_loaded))}) or ({query(Views(raw_sums(VIEW_RULES), WORKLOAD))})"
+    )
 
 
 def added_up(name: str, by: str = "") -> str:

@@ -124,28 +124,46 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         complain("warning", warning);
     }
     args.print(&report, &warnings)?;
+    if args.demo {
+        complain("note", &format!("this is {}", report.origin));
+    }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
+    /// Each recording has a window of its own, so they are advised on one after the other.
     async fn of_demo(&self, given: Documents) -> Result<Report> {
-        let demo = Demo::unpack()?;
-        if self
-            .scope
-            .namespace(None)
-            .is_some_and(|name| name != demo::NAMESPACE)
-        {
-            let origin = demo.store.origin().to_string();
-            return Ok(Report::new(origin, demo.window, self.policy(), Vec::new()));
-        }
-        let documents = Documents::parse("demo", demo.objects.as_bytes())?.and(given);
+        let week = Demo::unpack(demo::WEEK, demo::ABOUT_BOTH)?;
+        let minutes = Demo::unpack(demo::MINUTES, demo::ABOUT_BOTH)?;
+        let documents = Documents::parse("demo", minutes.objects.as_bytes())?
+            .and(Documents::parse("demo", week.objects.as_bytes())?)
+            .and(given);
         let rules = Rules {
             objects: &Objects::from_documents(&documents)?,
             policy: self.policy(),
             flags: &self.controller.flags(None),
         };
-        let wanted = self.wanted(None, rules.objects)?;
-        Ok(live::advise(&demo.store, &wanted, demo.window, rules).await?)
+        let asked = self.wanted(None, rules.objects)?;
+        let (mut advised, mut names) = (Vec::new(), Vec::new());
+        for each in [&week, &minutes] {
+            if asked.namespace.is_some_and(|name| name != each.namespace) {
+                continue;
+            }
+            let wanted = Wanted {
+                namespace: Some(&each.namespace),
+                ..asked
+            };
+            match live::advise(&each.store, &wanted, each.window, rules).await {
+                Err(AdviseError::NoSuchWorkload { known, .. }) => names.extend(known),
+                report => advised.extend(report?.workloads),
+            }
+        }
+        asked.require_found(&advised, names, week.window)?;
+        let origin = week.store.origin().to_string();
+        Ok(Report {
+            manifests: rules.objects.manifests(),
+            ..Report::new(origin, week.window, rules.policy, advised)
+        })
     }
 
     async fn of_store(&self, documents: &Documents, warnings: &mut Vec<String>) -> Result<Report> {

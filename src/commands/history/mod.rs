@@ -31,7 +31,7 @@ use crate::model::quantity::Quantity;
 use crate::model::series::Window;
 use crate::model::units::DAY;
 use crate::past::coverage;
-use crate::past::demo::Demo;
+use crate::past::demo::{self, Demo};
 use crate::past::facts;
 use crate::past::history;
 use crate::past::history::listing::{self, Listed};
@@ -146,7 +146,7 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         complain("warning", warning);
     }
     if args.demo {
-        complain("note", notes::DEMO);
+        complain("note", &format!("this is {}", input.store.origin()));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -202,7 +202,7 @@ impl Args {
         let namespace = self.scope.namespace(api.as_ref());
 
         let (store, window, mut objects) = if self.demo {
-            let demo = Demo::unpack()?;
+            let demo = Demo::unpack(demo::MINUTES, demo::ABOUT_MINUTES)?;
             let objects =
                 objects::hpas_in_files(&Documents::parse("the demo", demo.objects.as_bytes())?)?;
             (Box::new(demo.store) as Box<dyn Store>, demo.window, objects)

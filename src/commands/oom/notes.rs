@@ -18,7 +18,7 @@ pub fn notes(gathered: &Gathered<'_>) -> Vec<String> {
         ));
     }
     if gathered.is_demo {
-        let note = "this is a recording of real kills on a test node, with times as they were then";
+        let note = "this is a recording of real kills and an eviction on a test node, with times as they were then";
         notes.push(note.to_owned());
         return notes;
     }

@@ -3,6 +3,7 @@
 mod apply;
 mod autoscalers;
 mod bounds;
+mod demo;
 mod diff;
 mod harm;
 pub mod made_up;

@@ -30,13 +30,8 @@ fn the_demo_gives_the_same_advice_in_every_format() {
     assert_eq!(page.matches("<section").count(), workloads.len());
     assert_eq!(page.matches("<figure").count(), requests.len());
     assert!(!page.contains("<script") && !page.contains("src="));
-    assert_eq!(
-        run("advise --demo -o wide")
-            .out
-            .matches("Back-test")
-            .count(),
-        workloads.len()
-    );
+    let wide = run("advise --demo -o wide").out.to_lowercase();
+    assert_eq!(wide.matches("back-test").count(), workloads.len());
 }
 
 #[test]

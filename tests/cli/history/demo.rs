@@ -16,7 +16,7 @@ fn manifest(name: &str, metrics: &Value) -> String {
 #[ignore = "needs Prometheus"]
 fn the_demo_tells_what_the_whole_recording_does() {
     let whole = Recording::serve(FIRST).run("-A -o json").json();
-    let demo = run("history --demo -o json").json();
+    let demo = run("history --demo -n shop -o json").json();
     assert_eq!(list(&demo["hpas"]).len(), 7);
     for entry in list(&demo["hpas"]) {
         assert_eq!(
@@ -24,6 +24,19 @@ fn the_demo_tells_what_the_whole_recording_does() {
             events(hpa(&whole, entry["name"].as_str().unwrap()))
         );
     }
+}
+
+#[test]
+fn the_demo_opens_with_the_real_jvm_that_holds_its_hpa_up() {
+    run("history --demo")
+        .says("HPA real/orders")
+        .says("It sat at its maximum for 29m");
+    // As recordings/real-programs/README.md has it.
+    let report = run("history --demo -n real -o json").json();
+    assert_eq!(
+        events(hpa(&report, "orders")),
+        ["1>2 usage memory app rss", "2>3 usage memory app rss"]
+    );
 }
 
 #[test]
@@ -116,8 +129,8 @@ fn a_what_if_is_compared_with_the_replay_and_its_error_is_no_difference() {
 
 #[test]
 fn what_to_do_about_a_held_hpa_is_what_advise_says() {
-    let advice = run("advise --demo -o json").json();
-    let histories = run("history --demo -A -o json").json();
+    let advice = run("advise --demo -n shop -o json").json();
+    let histories = run("history --demo -n shop -o json").json();
     let mut freed = Vec::new();
     for workload in list(&advice["workloads"]) {
         let name = workload["workload"].as_str().unwrap();

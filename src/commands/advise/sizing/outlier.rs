@@ -9,6 +9,8 @@ use crate::model::units::{Bytes, DAY_SECONDS};
 
 const FACTOR: f64 = 2.0;
 const MIN_DIFFERENCE: Bytes = Bytes::mib(64);
+/// Each step keeps its peak, so in fewer a spike or two pass for the usual level.
+const MIN_STEPS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outlier {
@@ -36,7 +38,7 @@ impl Outlier {
         let next = others.clone().map(|&(_, level)| level).reduce(f64::max)?;
         let is_far_above = level >= (next * FACTOR).max(next + MIN_DIFFERENCE.as_f64());
         let others_peak = others.clone().map(|(run, _)| run.peak_working_set).max()?;
-        is_far_above.then(|| Self {
+        (is_far_above && top.frames.len() >= MIN_STEPS).then(|| Self {
             pod: top.pod.clone(),
             usual: Bytes(level as u64),
             other_pods: others.count(),

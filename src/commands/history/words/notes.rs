@@ -7,8 +7,6 @@ use crate::model::history::{BehaviorOrigin, History};
 use crate::model::hpa::Hpa;
 use crate::report::units;
 
-pub const DEMO: &str = "This is a recording of the real HPA controller under a made-up load.";
-
 pub fn no_objects(cause: &str) -> String {
     format!("cannot read the HPAs from the cluster, so only the store's series count: {cause}")
 }
