@@ -39,7 +39,7 @@ pub async fn run(args: Args) -> Result<()> {
     let watcher = Arc::new(Watcher::start(
         api,
         args.namespace.as_deref(),
-        args.adapters.values_from_status(),
+        args.adapters.adapter_values_from_status,
     ));
     let routes = routes::routes(Arc::clone(&watcher), slots);
     tokio::select! {

@@ -168,12 +168,12 @@ impl Inputs<'_> {
         }
     }
 
-    /// Fetches `route` from the exporters of `nodes`, or from all. `on_reply` gets the node or the address.
+    /// Fetches `route` from the exporters of `nodes`, or from all.
     pub async fn ask<T: DeserializeOwned>(
         &self,
         route: &'static str,
         nodes: Option<BTreeSet<String>>,
-        on_reply: impl FnMut(&str, T),
+        on_reply: impl FnMut(T),
     ) -> Result<Vec<Silent>> {
         let flags = self.choice.exporters;
         let exporters = flags.find(self.api(), nodes).await?;
@@ -197,7 +197,7 @@ impl Inputs<'_> {
             return Ok(Vec::new());
         }
         let mut seen = HashSet::new();
-        let on_reply = |_: &str, mut report: NodeReport| {
+        let on_reply = |mut report: NodeReport| {
             // Two addresses can lead to one node. Machines with no cluster have no name, and all count.
             if !report.node.is_empty() && !seen.insert(report.node.clone()) {
                 return;

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
+use super::workload::Workload;
 use crate::model::meta::Labels;
 use crate::model::quantity::Quantity;
 use crate::model::resources::Resource;
@@ -120,7 +122,7 @@ pub struct Rules {
     pub tolerance: Option<Quantity>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
 pub enum Select {
     #[default]
     Max,
@@ -140,7 +142,7 @@ pub struct Policy {
     pub period_seconds: i64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
 pub enum PolicyUnit {
     Pods,
     Percent,
@@ -155,7 +157,6 @@ pub struct Status {
     pub is_scaled_to_zero: bool,
     /// The last sync wanted more replicas than one step allows.
     pub was_rate_limited: bool,
-    /// The condition that says why the controller can't act.
     pub trouble: Option<Condition>,
 }
 
@@ -177,13 +178,32 @@ pub enum InvalidHpa {
     },
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Condition {
-    pub reason: String,
-    pub message: String,
-}
-
 impl Hpa {
+    /// The condition in its status that says why the controller can't act.
+    pub fn trouble(&self) -> Option<&Condition> {
+        self.status.as_ref()?.trouble.as_ref()
+    }
+
+    /// The message of that condition, if it has this reason.
+    pub fn trouble_of(&self, reason: &str) -> Option<String> {
+        let trouble = self.trouble().filter(|trouble| trouble.reason == reason);
+        trouble.map(|trouble| trouble.message.clone())
+    }
+
+    /// By its status.
+    pub fn current_replicas(&self) -> Option<i32> {
+        self.status.as_ref()?.current_replicas
+    }
+
+    /// By its status.
+    pub fn desired_replicas(&self) -> Option<i32> {
+        self.status.as_ref()?.desired_replicas
+    }
+
+    pub fn last_scale_time(&self) -> Option<Timestamp> {
+        self.status.as_ref()?.last_scale_time
+    }
+
     /// The index of its first metric on memory.
     pub fn memory_metric(&self) -> Option<usize> {
         self.metrics
@@ -265,6 +285,10 @@ impl Target {
 }
 
 impl Reference {
+    pub fn workload(&self) -> Workload {
+        Workload::named(&self.kind, &self.name)
+    }
+
     pub fn group(&self) -> &str {
         self.api_version
             .rsplit_once('/')

@@ -9,13 +9,13 @@ pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Meta {
+pub struct Meta<A = Annotations> {
     pub name: String,
     pub namespace: String,
     pub uid: String,
     pub resource_version: String,
     pub labels: Labels,
-    pub annotations: Annotations,
+    pub annotations: A,
     pub owner_references: Vec<Owner>,
     pub deletion_timestamp: Option<Timestamp>,
 }

@@ -1,6 +1,7 @@
 //! Plain data and units. No I/O, no clock and no wording.
 
 pub mod cgroup;
+pub mod condition;
 pub mod declared;
 pub mod evicted;
 pub mod heap;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use super::condition::Condition;
 use crate::model::meta::Meta;
 use crate::model::quantity::Quantity;
 use crate::model::units::Bytes;
@@ -40,15 +41,6 @@ pub struct Memory {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Condition {
-    pub r#type: String,
-    /// None for Unknown.
-    #[serde(deserialize_with = "truth")]
-    pub status: Option<bool>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Info {
     pub kubelet_version: String,
@@ -68,7 +60,7 @@ impl Node {
     /// What is wrong with the node, by the names of its conditions. A Ready that isn't true is `NotReady`.
     pub fn troubles(&self) -> Vec<String> {
         let mut troubles = Vec::new();
-        for Condition { r#type, status } in &self.status.conditions {
+        for Condition { r#type, status, .. } in &self.status.conditions {
             let is_true = *status == Some(true);
             match r#type.as_str() {
                 "Ready" if !is_true => troubles.push("NotReady".to_owned()),
@@ -94,13 +86,4 @@ impl From<BTreeMap<String, Quantity>> for Memory {
             huge_pages: huge_pages.map(|(_, amount)| amount.bytes()).sum(),
         }
     }
-}
-
-/// YAML reads an unquoted True as a boolean.
-fn truth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
-    Ok(match serde_json::Value::deserialize(deserializer)? {
-        serde_json::Value::Bool(truth) => Some(truth),
-        serde_json::Value::String(text) => text.to_lowercase().parse().ok(),
-        _ => None,
-    })
 }

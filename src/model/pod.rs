@@ -200,6 +200,11 @@ impl Pod {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
 
+    /// Neither finished nor being stopped.
+    pub fn is_staying(&self) -> bool {
+        !self.terminating && !self.is_finished()
+    }
+
     /// For want of a selector: by its owner, or for a pod that was saved without one, by its name.
     pub fn seems_part_of(&self, target: &Reference) -> bool {
         match self.workload.kind.as_str() {
@@ -221,7 +226,6 @@ impl Pod {
 
     /// The memory limit in `spec.resources`, which all of the containers share.
     pub fn pod_level_limit(&self) -> Option<Bytes> {
-        let limit = self.pod_level.as_ref()?.limits.memory_bytes()?;
-        (limit > Bytes::ZERO).then_some(limit)
+        self.pod_level.as_ref()?.memory_limit()
     }
 }

@@ -49,3 +49,12 @@ pub struct Requirements {
     pub requests: Amounts,
     pub limits: Amounts,
 }
+
+impl Requirements {
+    /// To the kubelet, a limit of 0 is none.
+    pub fn memory_limit(&self) -> Option<Bytes> {
+        self.limits
+            .memory_bytes()
+            .filter(|&limit| limit > Bytes::ZERO)
+    }
+}

@@ -1,5 +1,7 @@
 //! The few phrases that errors need as well as reports.
 
+use serde::Serialize;
+
 /// Exactly, in the units that the flags take: `1m 30s`, `14d`.
 pub fn seconds(seconds: i64) -> String {
     let total = seconds.unsigned_abs();
@@ -46,4 +48,10 @@ pub fn in_namespace(namespace: &Option<String>) -> String {
         Some(namespace) => format!(" in namespace {namespace}"),
         None => String::new(),
     }
+}
+
+/// A variant's name as the JSON has it.
+pub fn key(variant: impl Serialize) -> String {
+    let name = serde_json::to_value(variant).unwrap_or_default();
+    name.as_str().unwrap_or_default().to_owned()
 }

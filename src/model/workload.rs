@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::model::meta::Meta;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Workload {
     pub kind: String,
     pub name: String,
@@ -52,7 +52,7 @@ impl Workload {
         matches!(self.kind.as_str(), "Job" | "CronJob")
     }
 
-    fn named(kind: &str, name: &str) -> Self {
+    pub fn named(kind: &str, name: &str) -> Self {
         Self {
             kind: kind.to_owned(),
             name: name.to_owned(),

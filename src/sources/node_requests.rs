@@ -72,11 +72,7 @@ pub async fn of_cluster(api: &Api, only: Option<&str>) -> Result<Fleet, ApiError
         // Pending pods are on no node.
         Some(node) => vec![Query::pods_on(node), Query::pods_on("")],
         None => {
-            let hpas = Query::all(Resource::new(
-                "autoscaling",
-                "v2",
-                "horizontalpodautoscalers",
-            ));
+            let hpas = Query::all(Resource::hpas());
             if let Err(error) = api.list_each(&hpas, |hpa| counted.add_hpa(&hpa)).await {
                 tracing::debug!(%error, "the workloads' maximums are left out");
             }
@@ -111,7 +107,7 @@ impl NodeRequests {
             let of_its_node = self.evictions.entry(pod.node.clone()).or_default();
             of_its_node.push(Arc::new(eviction));
         }
-        if pod.is_finished() || pod.terminating {
+        if !pod.is_staying() {
             return;
         }
         let key = key(&pod.namespace, &pod.workload.kind, &pod.workload.name);

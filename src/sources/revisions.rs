@@ -55,15 +55,9 @@ pub async fn lowered_limits(
 ) -> Result<Vec<LoweredLimit>, ApiError> {
     let mut templates = BTreeMap::new();
     let add = |revision: Revision| {
-        let Revision { metadata, .. } = &revision;
+        let (metadata, created) = (&revision.metadata, revision.metadata.creation_timestamp);
         let owner = metadata.owner_references.iter().find(|it| it.controller);
-        let key = owner.map(|it| {
-            (
-                it.kind.clone(),
-                it.name.clone(),
-                metadata.creation_timestamp,
-            )
-        });
+        let key = owner.map(|it| (Workload::named(&it.kind, &it.name), created));
         templates.extend(key.zip(revision.spec.template.or(revision.data.spec.template)));
     };
     let query = Query::all(Resource::new("apps", "v1", resource)).within(Some(namespace));
@@ -71,9 +65,9 @@ pub async fn lowered_limits(
 
     let mut lowered = Vec::new();
     let mut earlier: Option<Pod> = None;
-    for ((kind, name, created), mut template) in templates {
+    for ((workload, created), mut template) in templates {
         template.namespace = namespace.to_owned();
-        template.workload = Workload { kind, name };
+        template.workload = workload;
         if let Some(before) = earlier.filter(|before| before.workload == template.workload) {
             lowered.extend(LoweredLimit::between(&before, &template, created));
         }

@@ -241,7 +241,7 @@ impl Args {
                 print_written(&diff::diff(report, &repository).map_err(io::Error::other)?)
             }
             Format::Kubectl => {
-                print_written(&kubectl::script(report, &self.cluster.kubectl_flags()))
+                print_written(&kubectl::script(report, &self.cluster.overrides.flags()))
             }
         }
     }

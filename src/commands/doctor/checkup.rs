@@ -81,9 +81,7 @@ impl ExporterAccess {
         );
         let listed_pods = api.list::<IgnoredAny>(&pods).await;
         let listed_nodes = api.list::<Node>(&nodes).await;
-        let node_is_unknown = listed_nodes
-            .as_ref()
-            .is_ok_and(|(nodes, _)| nodes.is_empty());
+        let node_is_unknown = listed_nodes.as_ref().is_ok_and(Vec::is_empty);
         let outcomes = [
             ("list", &pods, listed_pods.map(drop)),
             ("watch", &pods, watch::try_once(api, &pods).await),

@@ -51,7 +51,7 @@ fn hpa(explanation: &Explanation) -> Value {
         "remedy": explanation.remedy.as_ref().map(|each| remedy(explanation, each)),
         "console": explanation.console.as_ref().map(console),
         "containers": explanation.containers.iter().map(container).collect::<Value>(),
-        "lastScaleTime": hpa.status.as_ref().and_then(|status| status.last_scale_time),
+        "lastScaleTime": hpa.last_scale_time(),
         "events": situation.neighbours.events.iter().map(event).collect::<Value>(),
         "timeline": {"steps": steps.collect::<Value>(), "settles": explanation.projection.settles},
         "assumptions": assumptions::about_the_input(explanation),
@@ -84,7 +84,7 @@ fn metric(line: Line<'_>) -> Value {
         line.implied_request()
             .map(|range| range.map(|end| amounts.exact(end)))
     );
-    let pods = line.values.map(|values| values.pods()).unwrap_or_default();
+    let pods = line.pods();
     entry["pods"] = pods
         .iter()
         .enumerate()

@@ -215,7 +215,7 @@ impl Args {
                 .list(&Query::all(Resource::hpas()).within(namespace))
                 .await
             {
-                Ok((hpas, _)) => hpas,
+                Ok(hpas) => hpas,
                 Err(error) => {
                     complain("warning", &error.to_string());
                     Vec::new()
@@ -281,7 +281,7 @@ impl Args {
             reader: Reader {
                 apis: &apis,
                 flags: &flags,
-                from_status: self.adapters.values_from_status(),
+                from_status: self.adapters.adapter_values_from_status,
             },
             wanted: &self.wanted(),
             with_events: shows_details,

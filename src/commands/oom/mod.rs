@@ -146,7 +146,7 @@ async fn ask_exporters(
     nodes: Option<BTreeSet<String>>,
     gathered: &mut Gathered<'_>,
 ) -> Result<()> {
-    let on_reply = |_: &str, reply: NodeOoms| gathered.add(reply);
+    let on_reply = |reply: NodeOoms| gathered.add(reply);
     gathered.silent = inputs.ask(OOMS_ROUTE, nodes, on_reply).await?;
     Ok(())
 }

@@ -12,9 +12,10 @@ use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::{Proposal, Sums};
 use crate::hpa::explain::summary::{MetricSummary, Summary};
-use crate::model::hpa::{Current, Metric, PolicyUnit, Rules, Select, Target};
+use crate::model::hpa::{Current, Metric, Rules, Target};
 use crate::model::resources::Resource;
 use crate::model::units::Milli;
+use crate::model::words::key;
 use crate::sources::kubernetes::watch::Health;
 
 #[rustfmt::skip]
@@ -32,15 +33,15 @@ pub const FAMILIES: &[Family<Summary>] = &[
     gauge("memgap_hpa_highest_desired_replicas", "The most that the controller's hidden history allows after the next sync.",
         |summary, out| out.put(summary.decision.replicas.map(|replicas| replicas.highest))),
     gauge("memgap_hpa_status_current_replicas", "The replicas that the controller found at its last sync.",
-        |summary, out| out.put(summary.hpa.status.as_ref().and_then(|status| status.current_replicas))),
+        |summary, out| out.put(summary.hpa.current_replicas())),
     gauge("memgap_hpa_status_desired_replicas", "The replicas that the controller chose at its last sync.",
-        |summary, out| out.put(summary.hpa.status.as_ref().and_then(|status| status.desired_replicas))),
+        |summary, out| out.put(summary.hpa.desired_replicas())),
     gauge("memgap_hpa_status_outside_range", "Whether desiredReplicas in the HPA's status is outside that range.",
-        |summary, out| out.put(summary.status_disagrees)),
+        |summary, out| out.put(summary.decision.disagrees_with(&summary.hpa))),
     gauge("memgap_hpa_held", "Whether this reason keeps the replicas from following the metrics.",
         held),
     gauge("memgap_hpa_last_scale_timestamp_seconds", "When the HPA last scaled its target.",
-        |summary, out| out.put(last_scale_seconds(summary))),
+        |summary, out| out.put(summary.hpa.last_scale_time().map(|time| time.as_second()))),
     gauge("memgap_hpa_behavior_set", "Whether the HPA has a behavior field. Without one, other limits apply.",
         |summary, out| out.put(Some(summary.hpa.behavior.is_some()))),
     gauge("memgap_hpa_behavior_window_seconds", "The stabilization window in the HPA's behavior.",
@@ -113,10 +114,6 @@ fn held(summary: &Summary, out: &mut Sink<'_>) -> fmt::Result {
     Ok(())
 }
 
-fn last_scale_seconds(summary: &Summary) -> Option<i64> {
-    Some(summary.hpa.status.as_ref()?.last_scale_time?.as_second())
-}
-
 fn sync_errors(progress: &Progress, out: &mut Sink<'_>) -> fmt::Result {
     for ((api, reason), &count) in &progress.errors {
         out.put_with(&[("api", api), ("reason", reason)], Some(count))?;
@@ -145,25 +142,13 @@ fn each_direction(
 
 fn policies(summary: &Summary, out: &mut Sink<'_>) -> fmt::Result {
     for (direction, rules) in directions(summary) {
-        let select = match rules.select {
-            Select::Max => "Max",
-            Select::Min => "Min",
-            Select::Disabled => "Disabled",
-        };
         for (index, policy) in rules.policies.iter().enumerate() {
             let (index, period) = (index.to_string(), policy.period_seconds.to_string());
             let labels = [
                 ("direction", direction),
                 ("policy_index", &index),
-                ("select_policy", select),
-                (
-                    "type",
-                    if policy.unit == PolicyUnit::Pods {
-                        "Pods"
-                    } else {
-                        "Percent"
-                    },
-                ),
+                ("select_policy", &key(rules.select)),
+                ("type", &key(policy.unit)),
                 ("period_seconds", &period),
             ];
             out.put_with(&labels, Some(policy.value))?;

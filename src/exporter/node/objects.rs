@@ -47,10 +47,10 @@ impl Objects {
 
     /// Lists once. The Node is optional, as it is for the exporter, so a failure to read it comes with the result.
     pub async fn list(api: &Api, name: &str) -> Result<(Self, Option<ApiError>)> {
-        let (pods, _) = api.list(&Query::pods_on(name)).await?;
+        let pods = api.list(&Query::pods_on(name)).await?;
         let nodes = api.list(&Query::named(Resource::nodes(), Some(name))).await;
         let (node, failure) = match nodes {
-            Ok((mut nodes, _)) => (
+            Ok(mut nodes) => (
                 Some(
                     nodes
                         .pop()

@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use crate::model::hpa::Condition;
 use crate::model::units::Milli;
 
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +112,7 @@ pub enum MetricFailure {
     /// The metrics API answered with an error that isn't about memgap.
     Api(SourceError),
     /// The HPA's own status says so.
-    Reported(Condition),
+    Reported(String),
 }
 
 #[derive(Clone, Debug)]

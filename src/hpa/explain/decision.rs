@@ -81,27 +81,22 @@ pub fn decide(situation: &Situation, flags: &Flags) -> Decision {
 }
 
 fn without_target(situation: &Situation) -> Decision {
-    let is_failure = situation
-        .scale
-        .as_ref()
-        .is_err_and(|no_target| no_target.is_failure());
+    let hold = match &situation.scale {
+        Err(no_target) if no_target.is_failure() => Hold::NoTarget,
+        _ => Hold::Unobserved,
+    };
     Decision {
         proposals: vec![Err(Unobserved::NoTarget.into()); situation.hpa.metrics.len()],
         replicas: None,
         leading: None,
-        holds: vec![if is_failure {
-            Hold::NoTarget
-        } else {
-            Hold::Unobserved
-        }],
+        holds: vec![hold],
     }
 }
 
 /// None if the status is from before the replicas or the bounds last changed.
 fn desired_in_status(hpa: &Hpa, current: i32) -> Option<i32> {
-    let status = hpa.status.as_ref()?;
-    let desired = status.desired_replicas?;
-    let is_current = status.current_replicas == Some(current)
+    let desired = hpa.desired_replicas()?;
+    let is_current = hpa.current_replicas() == Some(current)
         && (hpa.min_replicas..=hpa.max_replicas).contains(&desired);
     is_current.then_some(desired)
 }
@@ -248,7 +243,7 @@ impl Decision {
         // A sync that fails leaves an old count in the status.
         self.leading?;
         let ours = self.replicas?;
-        let theirs = hpa.status.as_ref()?.desired_replicas?;
+        let theirs = hpa.desired_replicas()?;
         Some(theirs < ours.lowest || theirs > ours.highest)
     }
 }

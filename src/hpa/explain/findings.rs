@@ -1,6 +1,6 @@
 //! The things in and around a workload that bend an HPA's figure, each by name.
 
-use crate::model::hpa::Condition;
+use crate::model::condition::Condition;
 use crate::model::quantity::MemoryTypo;
 use crate::model::units::{Bytes, Milli};
 use crate::model::workload::Workload;

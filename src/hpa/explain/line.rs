@@ -6,9 +6,11 @@ use super::situation::Situation;
 use super::thresholds::{Thresholds, thresholds};
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricValues, NoValue, PodValue};
+use crate::hpa::controller::pods::counted_containers;
 use crate::hpa::controller::replica_calculator::{Proposal, compute_replicas_for_metric};
 use crate::model::hpa::Metric;
-use crate::model::units::Milli;
+use crate::model::pod::{Container, Pod};
+use crate::model::units::{Bytes, Milli};
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
@@ -36,7 +38,25 @@ pub fn lines<'a>(
         })
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    /// Empty unless each pod has a value.
+    pub fn pods(&self) -> &'a [PodValue] {
+        self.values.map(MetricValues::pods).unwrap_or_default()
+    }
+
+    /// The most memory that the metric's containers can use in one pod. None if that has no bound.
+    pub fn declared_limit(&self) -> Option<Bytes> {
+        let pod = self.situation.typical_spec()?;
+        let summed: Option<Bytes> = self.counted_in(pod).map(|each| each.limit_bytes).sum();
+        let least = summed.into_iter().chain(pod.pod_level_limit()).min();
+        least.filter(|&limit| limit > Bytes::ZERO)
+    }
+
+    /// The containers whose requests are summed.
+    pub fn counted_in(&self, pod: &'a Pod) -> impl Iterator<Item = &'a Container> + use<'a> {
+        counted_containers(pod, &self.metric.source, self.flags.version)
+    }
+
     pub fn thresholds(&self) -> Thresholds {
         match (self.values, self.proposal) {
             (Some(values), Ok(proposal)) => thresholds(

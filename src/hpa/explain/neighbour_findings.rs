@@ -13,13 +13,7 @@ pub fn find(situation: &Situation, version: Version) -> Vec<Finding> {
     if !situation.rivals.names.is_empty() {
         findings.push(Finding::Rivals(situation.rivals.names.clone()));
     }
-    if let Some(trouble) = hpa
-        .status
-        .as_ref()
-        .and_then(|status| status.trouble.as_ref())
-    {
-        findings.push(Finding::Reported(trouble.clone()));
-    }
+    findings.extend(hpa.trouble().cloned().map(Finding::Reported));
     for vpa in &neighbours.vpas {
         for metric in hpa.metrics.iter().filter(|metric| metric.is_by_request()) {
             findings.extend(vpa_on_the_same_request(

@@ -8,7 +8,7 @@ use super::line::Line;
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
-use crate::hpa::controller::pods::{calculate_request, counted_containers};
+use crate::hpa::controller::pods::calculate_request;
 use crate::memory::thresholds::{is_diluted, is_near_limit};
 use crate::model::hpa::Target;
 use crate::model::pod::Pod;
@@ -49,20 +49,15 @@ pub fn of_hpa(situation: &Situation, flags: &Flags) -> Vec<Finding> {
 }
 
 /// The pods of a custom kind may all belong to something in between, so a stranger shows only beside the target's own.
-fn strangers(situation: &Situation) -> Vec<&Arc<Pod>> {
-    if !situation.pods.iter().any(|pod| situation.owns(pod)) {
-        return Vec::new();
-    }
-    situation
-        .pods
-        .iter()
-        .filter(|pod| !situation.owns(pod))
-        .collect()
+fn stranger_test(situation: &Situation) -> impl Fn(&Pod) -> bool {
+    let has_own_pods = situation.pods.iter().any(|pod| situation.owns(pod));
+    move |pod| has_own_pods && !situation.owns(pod)
 }
 
 fn foreign_pods(situation: &Situation) -> Vec<Finding> {
     let (mut running, mut finished) = (Vec::new(), Vec::new());
-    for pod in strangers(situation) {
+    let is_stranger = stranger_test(situation);
+    for pod in situation.pods.iter().filter(|pod| is_stranger(pod)) {
         if pod.is_finished() {
             finished.push(pod.name.clone());
         } else if !pod.terminating {
@@ -84,12 +79,12 @@ fn surge(situation: &Situation) -> Option<Finding> {
     let pods = if situation.pods.is_empty() {
         scale.status_replicas
     } else {
-        let all = situation.pods.iter().filter(|pod| is_lasting(pod)).count();
-        let foreign = strangers(situation)
-            .into_iter()
-            .filter(|pod| is_lasting(pod))
-            .count();
-        i32::try_from(all - foreign).unwrap_or(i32::MAX)
+        let is_stranger = stranger_test(situation);
+        let own = situation
+            .pods
+            .iter()
+            .filter(|pod| pod.is_staying() && !is_stranger(pod));
+        i32::try_from(own.count()).unwrap_or(i32::MAX)
     };
     (pods > scale.replicas && scale.replicas > 0).then_some(Finding::Surge {
         pods,
@@ -97,16 +92,10 @@ fn surge(situation: &Situation) -> Option<Finding> {
     })
 }
 
-fn is_lasting(pod: &Pod) -> bool {
-    !pod.terminating && !pod.is_finished()
-}
-
 fn no_such_container(line: Line<'_>) -> Option<Finding> {
     let name = line.metric.source.container()?;
     let specs = line.situation.specs();
-    let mut containers = specs
-        .iter()
-        .flat_map(|pod| counted_containers(pod, &line.metric.source, line.flags.version));
+    let mut containers = specs.iter().flat_map(|pod| line.counted_in(pod));
     (!specs.is_empty() && containers.next().is_none())
         .then(|| Finding::NoSuchContainer(name.to_owned()))
 }
@@ -117,14 +106,13 @@ fn without_request(line: Line<'_>) -> Vec<Finding> {
     let Some(resource) = source.resource() else {
         return Vec::new();
     };
-    let has_own_pods = situation.pods.iter().any(|pod| situation.owns(pod));
+    let is_stranger = stranger_test(situation);
     let mut pods_by_container: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for pod in situation.specs() {
-        if (has_own_pods && !situation.owns(pod)) || calculate_request(pod, source, version).is_ok()
-        {
+        if is_stranger(pod) || calculate_request(pod, source, version).is_ok() {
             continue;
         }
-        for container in counted_containers(pod, source, version) {
+        for container in line.counted_in(pod) {
             if container.requests.get(resource).is_none() {
                 pods_by_container
                     .entry(&container.name)
@@ -144,8 +132,7 @@ fn without_request(line: Line<'_>) -> Vec<Finding> {
 }
 
 fn ready_pods<'a>(line: Line<'a>) -> impl Iterator<Item = &'a PodValue> {
-    let pods = line.values.map(|values| values.pods()).unwrap_or_default();
-    pods.iter().filter(|pod| pod.group == Group::Ready)
+    line.pods().iter().filter(|pod| pod.group == Group::Ready)
 }
 
 /// Each container's usage and request, summed over the ready pods.
@@ -164,10 +151,9 @@ fn dilution(line: Line<'_>) -> Option<Finding> {
     let (&main, &(usage, request)) = sums.iter().max_by_key(|(_, (usage, _))| *usage)?;
     sums.remove(main);
     let alone = usage.percent_of(request)?;
-    let together = line
-        .values?
-        .average_usage()?
-        .percent_of(line.values?.average_request().ok()?)?;
+    let values = line.values?;
+    let (usage, request) = (values.average_usage()?, values.average_request().ok()?);
+    let together = usage.percent_of(request)?;
     if sums.is_empty() || !is_diluted(alone, together) {
         return None;
     }
@@ -212,7 +198,7 @@ impl UnderLimit<'_> {
 
 pub fn fullest(line: Line<'_>) -> Option<UnderLimit<'_>> {
     let situation = line.situation;
-    let pod_limit = situation.declared_limit(&line.metric.source, line.flags.version);
+    let pod_limit = line.declared_limit();
     let specs: BTreeMap<&str, &Arc<Pod>> = situation
         .pods
         .iter()
@@ -277,16 +263,12 @@ fn request_above_limit(line: Line<'_>) -> Option<Finding> {
     };
     let requests = pods.iter().filter_map(|pod| pod.request.as_ref().ok());
     let request = requests.min()?.bytes();
-    let limit = line
-        .situation
-        .declared_limit(&line.metric.source, line.flags.version)?;
+    let limit = line.declared_limit()?;
     (request > limit).then_some(Finding::RequestAboveLimit { request, limit })
 }
 
 fn threshold_above_limit(line: Line<'_>) -> Option<Finding> {
-    let limit = line
-        .situation
-        .declared_limit(&line.metric.source, line.flags.version)?;
+    let limit = line.declared_limit()?;
     let threshold = line.thresholds().scale_out?.average_value?.milli_value();
     (threshold >= limit.milli()).then_some(Finding::ThresholdAboveLimit { threshold, limit })
 }

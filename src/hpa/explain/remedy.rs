@@ -11,7 +11,6 @@ use super::projection::project;
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricValues, PodValue};
-use crate::hpa::controller::pods::counted_containers;
 use crate::hpa::freeing::{HEADROOM_PERCENT, share_of_target_that_scales_in};
 use crate::hpa::spread::Spread;
 use crate::memory::figures::Part;
@@ -90,14 +89,15 @@ pub fn find(
                 .is_ok_and(|proposal| proposal.replicas >= current)
     })?;
     let line = all[index];
-    let usage_per_pod = line.values?.average_usage()?;
+    let values = line.values?;
+    let usage_per_pod = values.average_usage()?;
     let with_headroom = usage_per_pod * (100 + HEADROOM_PERCENT) / 100;
     let share = share_of_target_that_scales_in(hpa.min_replicas, flags.tolerances_for(hpa));
     let wrong_metric = wrong_metric(&all, line, console, current);
 
     let target = match line.metric.target? {
         Target::Utilization(_) => {
-            let percent = with_headroom.percent_of(line.values?.average_request().ok()?)? + 1;
+            let percent = with_headroom.percent_of(values.average_request().ok()?)? + 1;
             Target::Utilization((percent as f64 / share).ceil() as i32)
         }
         _ => Target::AverageValue(writable(
@@ -135,8 +135,7 @@ pub fn find(
     {
         resize = None;
     }
-    let is_above_request = line
-        .values?
+    let is_above_request = values
         .average_request()
         .is_ok_and(|request| usage_per_pod > request);
     Some(Remedy {
@@ -206,13 +205,8 @@ fn resize_to(
     let old_pod_request = line.values?.average_request().ok()?;
     let spec = line.situation.typical_spec();
     let (place, old_request, old_limit) = match spec {
-        Some(pod) if has_pod_level_request(pod, line.metric) => {
-            let own = pod.pod_level.as_ref()?;
-            (
-                Place::PodLevel,
-                own.requests.get(Resource::Memory)?,
-                own.limits.memory_bytes(),
-            )
+        Some(pod) if let Some(request) = pod_level_request(pod, line.metric) => {
+            (Place::PodLevel, request, pod.pod_level_limit())
         }
         Some(pod) => {
             let container = main_container(pod, line)?;
@@ -242,18 +236,15 @@ fn resize_to(
     })
 }
 
-fn has_pod_level_request(pod: &Pod, metric: &Metric) -> bool {
-    let is_set = pod
-        .pod_level
-        .as_ref()
-        .is_some_and(|own| own.requests.memory.is_some());
-    is_set && metric.source.container().is_none()
+fn pod_level_request(pod: &Pod, metric: &Metric) -> Option<Milli> {
+    let request = pod.pod_level.as_ref()?.requests.get(Resource::Memory);
+    request.filter(|_| metric.source.container().is_none())
 }
 
 /// The one that uses most, or where only the pod's usage is known, the one that requests most.
 fn main_container<'a>(pod: &'a Pod, line: Line<'a>) -> Option<&'a Container> {
     let sums = sums_by_container(line);
-    counted_containers(pod, &line.metric.source, line.flags.version).max_by_key(|container| {
+    line.counted_in(pod).max_by_key(|container| {
         let usage = sums.get(container.name.as_str()).map(|&(usage, _)| usage);
         (usage, container.requests.get(Resource::Memory))
     })

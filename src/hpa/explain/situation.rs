@@ -8,14 +8,14 @@ use crate::hpa::controller::flags::Version;
 use crate::hpa::controller::observation::{
     MetricReading, MetricValues, NoValue, Observation, Selection, SourceError, Unobserved,
 };
-use crate::hpa::controller::pods::{calculate_request, counted_containers};
+use crate::hpa::controller::pods::calculate_request;
 use crate::hpa::spread::Spread;
-use crate::model::hpa::{Condition, Hpa, Source};
+use crate::model::hpa::{Hpa, Source};
 use crate::model::neighbours::{HpaEvent, LimitRange, ScaledObject, Vpa};
 use crate::model::pod::Pod;
 use crate::model::scale::Scale;
 use crate::model::selector::Selector;
-use crate::model::units::{Bytes, Milli};
+use crate::model::units::Milli;
 use crate::model::workload::Workload;
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub enum NoTarget {
     /// No API group of that name has its kind.
     NoSuchKind,
     /// The HPA's own status says so.
-    Reported(Condition),
+    Reported(String),
     NotInInput,
     Unreadable(SourceError),
 }
@@ -126,6 +126,11 @@ impl Situation {
         }
     }
 
+    /// In the target's spec. None if the target is unknown.
+    pub fn replicas(&self) -> Option<i32> {
+        Some(self.scale.as_ref().ok()?.replicas)
+    }
+
     pub fn selector(&self) -> Option<&Selector> {
         self.scale.as_ref().ok()?.selector.as_ref()
     }
@@ -133,11 +138,7 @@ impl Situation {
     /// None if the target is unknown.
     pub fn observation(&self) -> Option<Observation<'_>> {
         let scale = self.scale.as_ref().ok()?;
-        let selection = if scale
-            .selector
-            .as_ref()
-            .is_some_and(|selector| selector.selects_all())
-        {
+        let selection = if self.selector().is_some_and(Selector::selects_all) {
             Selection::Invalid
         } else if self.rivals.exist() {
             Selection::Ambiguous
@@ -171,12 +172,8 @@ impl Situation {
         let Some(owner) = &self.hpa.scaled_object else {
             return false;
         };
-        match self
-            .neighbours
-            .scaled_objects
-            .iter()
-            .find(|object| object.name == *owner)
-        {
+        let mut objects = self.neighbours.scaled_objects.iter();
+        match objects.find(|object| object.name == *owner) {
             Some(object) => object.min_replica_count == 0,
             None => self.hpa.min_replicas == 1,
         }
@@ -193,10 +190,8 @@ impl Situation {
 
     /// One that stands for the target's pods.
     pub fn typical_spec(&self) -> Option<&Arc<Pod>> {
-        let own = self
-            .pods
-            .iter()
-            .find(|pod| self.owns(pod) && !pod.terminating && !pod.is_finished());
+        let mut pods = self.pods.iter();
+        let own = pods.find(|pod| self.owns(pod) && pod.is_staying());
         own.or(self.specs().first())
     }
 
@@ -207,22 +202,6 @@ impl Situation {
     pub fn declared_request(&self, source: &Source, version: Version) -> Result<Milli, NoValue> {
         let pod = self.typical_spec().ok_or(Unobserved::NoRequestInInput)?;
         calculate_request(pod, source, version)
-    }
-
-    /// The most memory that the containers of a metric can use in one pod. None if that has no bound.
-    pub fn declared_limit(&self, source: &Source, version: Version) -> Option<Bytes> {
-        let pod = self.typical_spec()?;
-        let containers = counted_containers(pod, source, version);
-        let summed: Option<Bytes> = containers.map(|container| container.limit_bytes).sum();
-        let pod_level = pod
-            .pod_level
-            .as_ref()
-            .and_then(|own| own.limits.memory_bytes());
-        [summed, pod_level]
-            .into_iter()
-            .flatten()
-            .min()
-            .filter(|&limit| limit > Bytes::ZERO)
     }
 
     /// The same load on `replicas` ready pods.

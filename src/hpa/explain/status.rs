@@ -14,10 +14,8 @@ pub fn scale_from_status(hpa: &Hpa, error: SourceError) -> Result<Scale, NoTarge
     let Some(status) = &hpa.status else {
         return Err(NoTarget::Unreadable(error));
     };
-    if let Some(trouble) = &status.trouble
-        && trouble.reason == "FailedGetScale"
-    {
-        return Err(NoTarget::Reported(trouble.clone()));
+    if let Some(message) = hpa.trouble_of("FailedGetScale") {
+        return Err(NoTarget::Reported(message));
     }
     // The status leaves out a count of 0.
     let replicas = status.current_replicas.unwrap_or(0);
@@ -56,16 +54,9 @@ impl Situation {
         {
             return Err(failure);
         }
-        let is_off = self.scale.as_ref().is_ok_and(|scale| scale.replicas == 0);
-        match self
-            .hpa
-            .status
-            .as_ref()
-            .and_then(|status| status.trouble.as_ref())
-        {
-            Some(trouble) if trouble.reason == metric.source.failure_reason() && !is_off => {
-                Err(MetricFailure::Reported(trouble.clone()).into())
-            }
+        let is_off = self.replicas() == Some(0);
+        match self.hpa.trouble_of(&metric.source.failure_reason()) {
+            Some(message) if !is_off => Err(MetricFailure::Reported(message).into()),
             _ => Err(because.into()),
         }
     }
@@ -105,11 +96,7 @@ impl Situation {
     /// How many pods the figures in the status are of. None if there are none, so that the figures are old.
     fn pods_behind_status(&self) -> Option<i32> {
         let scale = self.scale.as_ref().ok()?;
-        let seen_by_controller = self
-            .hpa
-            .status
-            .as_ref()
-            .and_then(|status| status.current_replicas);
+        let seen_by_controller = self.hpa.current_replicas();
         let pods = if scale.status_replicas > scale.replicas {
             // A rollout's surge.
             scale.status_replicas

@@ -15,7 +15,6 @@ pub struct Summary {
     pub decision: Decision,
     /// One for each of the HPA's metrics.
     pub metrics: Vec<MetricSummary>,
-    pub status_disagrees: Option<bool>,
 }
 
 pub struct MetricSummary {
@@ -43,7 +42,6 @@ impl Summary {
         }
         Self {
             hpa: Arc::clone(&situation.hpa),
-            status_disagrees: decision.disagrees_with(&situation.hpa),
             decision,
             metrics,
         }

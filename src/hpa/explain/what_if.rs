@@ -59,7 +59,7 @@ impl WhatIf {
             ..Current::default()
         });
 
-        let known_replicas = situation.scale.as_ref().ok().map(|scale| scale.replicas);
+        let known_replicas = situation.replicas();
         let Some(replicas) = self
             .replicas
             .or(pods_listed(&situation, &usage))
@@ -134,7 +134,7 @@ impl WhatIf {
         if let Some(utilization) = self.status
             && (request.is_none() || !has_usage)
         {
-            let pods = situation.scale.as_ref().map_or(0, |scale| scale.replicas);
+            let pods = situation.replicas().unwrap_or(0);
             let average = match request {
                 Some(_) => None,
                 None => situation

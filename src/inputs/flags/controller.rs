@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use jiff::SignedDuration;
 
 use super::durations::duration;
@@ -82,22 +82,5 @@ pub struct Adapters {
         default_value = "keda",
         help_heading = "Cluster"
     )]
-    adapter_values_from_status: Hpas,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Hpas {
-    Keda,
-    All,
-    None,
-}
-
-impl Adapters {
-    pub fn values_from_status(&self) -> AdapterValuesFromStatus {
-        match self.adapter_values_from_status {
-            Hpas::Keda => AdapterValuesFromStatus::Keda,
-            Hpas::All => AdapterValuesFromStatus::All,
-            Hpas::None => AdapterValuesFromStatus::None,
-        }
-    }
+    pub adapter_values_from_status: AdapterValuesFromStatus,
 }

@@ -9,7 +9,7 @@ use crate::sources::files::error::FileError;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
 
 pub async fn hpas_in_cluster(api: &Api, namespace: Option<&str>) -> Result<Vec<Hpa>, ApiError> {
-    let (hpas, _) = api
+    let hpas = api
         .list(&Query::all(Resource::hpas()).within(namespace))
         .await?;
     Ok(hpas)

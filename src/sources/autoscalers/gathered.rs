@@ -41,7 +41,7 @@ impl WantedHpas {
     }
 
     /// Its target is unknown, so it goes by its name alone.
-    pub fn accepts_broken(&self, broken: &Broken) -> bool {
+    fn accepts_broken(&self, broken: &Broken) -> bool {
         let is_named = self
             .name
             .as_ref()

@@ -14,7 +14,7 @@ use super::surroundings::Surroundings;
 use crate::hpa::controller::observation::Unobserved;
 use crate::hpa::explain::situation::NoTarget;
 use crate::model::hpa::{Hpa, Reference};
-use crate::model::neighbours::{HpaEvent, LimitRange, Manifest, ScaledObject, Vpa};
+use crate::model::neighbours::Manifest;
 use crate::model::pod::Pod;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
 
@@ -54,16 +54,14 @@ impl Live<'_> {
         let each = stream::iter(namespaces).map(|hpas| self.gather_namespace(hpas));
         let mut gathered = each.buffered(AT_ONCE).concat().await;
         for undecodable in broken {
-            let broken = Broken {
+            gathered.push(Err(Broken {
                 namespace: undecodable.namespace.clone(),
                 name: undecodable.name.clone(),
                 labels: undecodable.labels.clone(),
                 error: Arc::new(undecodable),
-            };
-            if self.wanted.accepts_broken(&broken) {
-                gathered.push(Err(broken));
-            }
+            }));
         }
+        gathered.retain(|each| self.wanted.accepts_gathered(each));
         Ok(gathered)
     }
 
@@ -79,18 +77,14 @@ impl Live<'_> {
 
         let mut query = Query::all(Resource::pods()).within(Some(namespace));
         if let [only] = wanted[..]
-            && let Some((
-                _,
-                Target {
-                    scale: Ok(scale), ..
-                },
-            )) = targets.iter().find(|(hpa, _)| hpa.name == only.name)
+            && let Some((_, target)) = targets.iter().find(|(hpa, _)| hpa.name == only.name)
+            && let Ok(scale) = &target.scale
         {
             query.labels = scale.selector.as_ref().map(ToString::to_string);
         }
         let listed = self.api.list::<Arc<Pod>>(&query).await;
         let pods = match &listed {
-            Ok((pods, _)) => Ok(&pods[..]),
+            Ok(pods) => Ok(&pods[..]),
             Err(error) => Err(Unobserved::Unreadable(Arc::new(error.clone()))),
         };
 
@@ -128,13 +122,7 @@ impl Live<'_> {
         }
         let mut workloads = Workloads::default();
         for (group, kind) in kinds {
-            let Ok(resource) = self
-                .reader
-                .apis
-                .discovery
-                .resource_of_kind(group, kind)
-                .await
-            else {
+            let Some(query) = self.query(group, kind, namespace).await else {
                 continue;
             };
             let mut is_whole = true;
@@ -142,10 +130,7 @@ impl Live<'_> {
                 Ok(manifest) => workloads.surroundings.add_workload(kind, manifest),
                 Err(_) => is_whole = false,
             };
-            let listed = self
-                .api
-                .list_decoded(&Query::all(resource).within(Some(namespace)), keep)
-                .await;
+            let listed = self.api.list_decoded(&query, keep).await;
             if listed.is_ok() && is_whole && group == "apps" {
                 workloads.whole_kinds.insert(kind.to_owned());
             }
@@ -182,67 +167,44 @@ impl Live<'_> {
         namespace: &str,
         wanted: &[&Arc<Hpa>],
     ) {
-        for vpa in self
-            .list_if_possible::<Vpa>(
-                "autoscaling.k8s.io",
-                "VerticalPodAutoscaler",
-                namespace,
-                None,
-            )
-            .await
-        {
+        let vpas = self.query("autoscaling.k8s.io", "VerticalPodAutoscaler", namespace);
+        for vpa in self.list_if_possible(vpas.await).await {
             surroundings.add_vpa(vpa);
         }
-        for object in self
-            .list_if_possible::<ScaledObject>("keda.sh", "ScaledObject", namespace, None)
-            .await
-        {
+        let scaled_objects = self.query("keda.sh", "ScaledObject", namespace).await;
+        for object in self.list_if_possible(scaled_objects).await {
             surroundings.add_scaled_object(object);
         }
-        surroundings.limit_ranges = self
-            .list_if_possible::<LimitRange>("", "LimitRange", namespace, None)
-            .await
-            .into();
+        let limit_ranges = self.query("", "LimitRange", namespace).await;
+        surroundings.limit_ranges = self.list_if_possible(limit_ranges).await.into();
         if self.with_events {
             let mut fields = "involvedObject.kind=HorizontalPodAutoscaler".to_owned();
             if let [only] = wanted {
                 fields += &format!(",involvedObject.name={}", only.name);
             }
-            for event in self
-                .list_if_possible::<HpaEvent>("", "Event", namespace, Some(fields))
-                .await
-            {
+            let events = self.query("", "Event", namespace).await;
+            let events = events.map(|all| all.with_fields(fields));
+            for event in self.list_if_possible(events).await {
                 surroundings.add_event(event);
             }
         }
     }
 
+    /// None if the cluster lacks the kind.
+    async fn query(&self, group: &str, kind: &str, namespace: &str) -> Option<Query> {
+        let resource = self.reader.apis.discovery.resource_of(group, kind).await;
+        Some(Query::all(resource.ok()?).within(Some(namespace)))
+    }
+
     /// Empty if the cluster lacks the kind, or the user the right: no verdict rests on these.
-    async fn list_if_possible<T: DeserializeOwned>(
-        &self,
-        group: &str,
-        kind: &str,
-        namespace: &str,
-        fields: Option<String>,
-    ) -> Vec<T> {
-        let Ok(resource) = self
-            .reader
-            .apis
-            .discovery
-            .resource_of_kind(group, kind)
-            .await
-        else {
+    async fn list_if_possible<T: DeserializeOwned>(&self, query: Option<Query>) -> Vec<T> {
+        let Some(query) = query else {
             return Vec::new();
         };
-        let mut query = Query::all(resource).within(Some(namespace));
-        query.fields = fields;
-        match self.api.list(&query).await {
-            Ok((objects, _)) => objects,
-            Err(error) => {
-                tracing::debug!(%error, "going on without them");
-                Vec::new()
-            }
-        }
+        self.api.list(&query).await.unwrap_or_else(|error| {
+            tracing::debug!(%error, "going on without them");
+            Vec::new()
+        })
     }
 }
 

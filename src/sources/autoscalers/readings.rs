@@ -19,7 +19,7 @@ use crate::sources::kubernetes::metrics::MetricsApis;
 pub const AT_ONCE: usize = 4;
 
 /// For which HPAs the adapters are left alone, and their values taken from the HPA's status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum AdapterValuesFromStatus {
     Keda,
     All,
@@ -176,16 +176,8 @@ impl Reader<'_> {
 }
 
 fn needs_pod_metrics(situation: &Situation) -> bool {
-    let has_replicas = situation
-        .scale
-        .as_ref()
-        .is_ok_and(|scale| scale.replicas > 0);
-    has_replicas
-        && situation
-            .hpa
-            .metrics
-            .iter()
-            .any(|metric| metric.source.resource().is_some())
+    let mut metrics = situation.hpa.metrics.iter();
+    situation.replicas() > Some(0) && metrics.any(|metric| metric.source.resource().is_some())
 }
 
 /// The controller gets the same answer from an API that is missing or broken. Its rights and its patience are its own.

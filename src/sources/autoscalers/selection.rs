@@ -11,6 +11,7 @@ use crate::model::hpa::{Hpa, Reference};
 use crate::model::pod::Pod;
 use crate::model::scale::Scale;
 use crate::model::selector::Selector;
+use crate::model::workload::Workload;
 
 /// An HPA with its target's scale.
 pub type Scaled = (Arc<Hpa>, Result<Scale, NoTarget>);
@@ -63,7 +64,7 @@ impl<'a> Pods<'a> {
     pub fn select(&self, hpas: Vec<Scaled>, now: Option<Timestamp>) -> Vec<Situation> {
         let mut selections = Vec::with_capacity(hpas.len());
         let mut claims_by_pod: Vec<Vec<usize>> = vec![Vec::new(); self.all.len()];
-        let mut claims_by_target: HashMap<(&str, &str), Vec<usize>> = HashMap::new();
+        let mut claims_by_target: HashMap<Workload, Vec<usize>> = HashMap::new();
         for (claimant, (hpa, scale)) in hpas.iter().enumerate() {
             let selection = match scale {
                 Ok(scale) => self.of(&hpa.target, scale.selector.as_ref()),
@@ -72,10 +73,8 @@ impl<'a> Pods<'a> {
             for &pod in &selection {
                 claims_by_pod[pod].push(claimant);
             }
-            claims_by_target
-                .entry((&hpa.target.kind, &hpa.target.name))
-                .or_default()
-                .push(claimant);
+            let of_target = claims_by_target.entry(hpa.target.workload());
+            of_target.or_default().push(claimant);
             selections.push(selection);
         }
 
@@ -86,8 +85,7 @@ impl<'a> Pods<'a> {
                 .flat_map(|&pod| &claims_by_pod[pod])
                 .copied()
                 .collect();
-            claimants
-                .extend(&claims_by_target[&(hpa.target.kind.as_str(), hpa.target.name.as_str())]);
+            claimants.extend(&claims_by_target[&hpa.target.workload()]);
             claimants.remove(&own);
             situations.push(Situation {
                 pods: selection
@@ -105,11 +103,7 @@ impl<'a> Pods<'a> {
 /// The controller notes an HPA's selector only when it gets as far as the metrics, and then keeps it. So one that is
 /// off claims no pods unless it ran earlier, which shows in its rival's status.
 fn rivals<'a>(hpa: &Hpa, others: impl Iterator<Item = &'a Scaled>) -> Rivals {
-    let trouble = hpa
-        .status
-        .as_ref()
-        .and_then(|status| status.trouble.as_ref());
-    let is_reported = trouble.is_some_and(|trouble| trouble.reason == "AmbiguousSelector");
+    let is_reported = hpa.trouble_of("AmbiguousSelector").is_some();
     let claiming = others.filter(|other| is_reported || !is_off(other));
     let mut names: Vec<String> = claiming.map(|(other, _)| other.name.clone()).collect();
     names.sort();

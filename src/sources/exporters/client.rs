@@ -121,7 +121,7 @@ pub async fn ask_each<T: DeserializeOwned>(
     exporters: &[Exporter],
     route: &'static str,
     timeout: Duration,
-    mut on_reply: impl FnMut(&str, T),
+    mut on_reply: impl FnMut(T),
 ) -> Vec<Silent> {
     let ask = async |exporter: &Exporter| {
         let reply = tokio::time::timeout(timeout, exporter.get::<T>(route)).await;
@@ -134,7 +134,7 @@ pub async fn ask_each<T: DeserializeOwned>(
     while let Some((node, reply)) = pending.next().await {
         progress.inc(1);
         match reply {
-            Ok(reply) => on_reply(&node, reply),
+            Ok(reply) => on_reply(reply),
             Err(error) => silent.push(Silent { node, error }),
         }
     }

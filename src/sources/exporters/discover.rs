@@ -46,7 +46,7 @@ async fn daemon_pods(api: &Api, namespace: Option<&str>) -> Result<Vec<ExporterP
         .within(namespace)
         .with_labels(EXPORTER_LABELS);
     let listed = api.list::<ExporterPod>(&query).await;
-    let (mut pods, _) = listed.map_err(SearchError::CannotList)?;
+    let mut pods = listed.map_err(SearchError::CannotList)?;
     pods.retain(|pod| Workload::of(&pod.metadata).kind == "DaemonSet");
 
     // The pods of a DaemonSet that was just removed are no second installation.

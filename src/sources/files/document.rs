@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::error::{FileError, FileProblem};
+use super::error::FileError;
 use crate::sources::kubernetes::decode::{self, drop_nulls, text_at};
 
 /// One object, kept as compact JSON until something asks for its kind.
@@ -34,15 +34,8 @@ impl Document {
     }
 
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, FileError> {
-        decode::from_slice(self.json.as_bytes()).map_err(|undecodable| {
-            let problem = FileProblem::BadObject {
-                kind: self.kind.clone(),
-                name: self.name.clone(),
-                field: undecodable.field,
-                cause: undecodable.cause,
-            };
-            problem.in_file(Arc::clone(&self.file))
-        })
+        decode::from_slice(self.json.as_bytes())
+            .map_err(|cause| FileError::BadObject(self.file.to_string(), self.kind.clone(), cause))
     }
 }
 

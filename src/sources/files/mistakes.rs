@@ -1,15 +1,13 @@
 //! Recognises text that is given in place of objects, so that the message can say what to give.
 
-use super::error::{Described, FileProblem, Pasted};
+use super::error::{FileError, Pasted};
 
-pub fn recognise(text: &str) -> Option<FileProblem> {
-    if let Some(pasted) = kubectl_text(text) {
-        return Some(FileProblem::Pasted(pasted));
+pub fn recognise(file: &str, text: &str) -> Option<FileError> {
+    let prompt = || first_line(text, is_prompt).map(|line| Pasted::Prompt { line });
+    if let Some(pasted) = kubectl_text(text).or_else(prompt) {
+        return Some(FileError::Pasted(file.to_owned(), pasted));
     }
-    if let Some(line) = first_line(text, is_prompt) {
-        return Some(FileProblem::Pasted(Pasted::Prompt { line }));
-    }
-    first_line(text, is_helm_action).map(|line| FileProblem::HelmTemplate { line })
+    first_line(text, is_helm_action).map(|line| FileError::HelmTemplate(file.to_owned(), line))
 }
 
 fn kubectl_text(text: &str) -> Option<Pasted> {
@@ -23,14 +21,14 @@ fn kubectl_text(text: &str) -> Option<Pasted> {
     if !has_field("Name:  ") {
         return None;
     }
-    let described = if has_field("Reference:") {
-        Described::Hpa
+    let command = if has_field("Reference:") {
+        "kubectl get hpa,deployments,pods,podmetrics -o yaml"
     } else if has_field("Allocatable:") {
-        Described::Node
+        "kubectl get nodes,pods -A -o yaml"
     } else {
-        Described::Other
+        "kubectl get KIND NAME -o yaml"
     };
-    Some(Pasted::Description(described))
+    Some(Pasted::Description(command))
 }
 
 fn first_line(text: &str, is_wanted: fn(&str) -> bool) -> Option<usize> {

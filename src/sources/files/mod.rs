@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
+pub use self::disk::name_of;
 pub use self::document::Document;
 use self::document::Flattened;
-use self::error::{FileError, FileProblem};
-use crate::model::secrets::shown_path;
+use self::error::FileError;
 
 #[derive(Default)]
 pub struct Documents(Vec<Document>);
@@ -24,10 +24,8 @@ impl Documents {
     /// The path is a file, a directory, or `-` for standard input.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let mut all = Self::default();
-        for file in disk::files_at(path).map_err(|problem| problem.in_file(name_of(path)))? {
-            let name = name_of(&file);
-            let bytes = disk::read(&file).map_err(|problem| problem.in_file(&*name))?;
-            all = all.and(Self::parse(&name, &bytes)?);
+        for file in disk::files_at(path)? {
+            all = all.and(Self::parse(&name_of(&file), &disk::read(&file)?)?);
         }
         Ok(all)
     }
@@ -38,10 +36,10 @@ impl Documents {
         if text.contains("\n\u{feff}") {
             text = text.replace("\n\u{feff}", "\n").into();
         }
-        let mut documents = objects_in(&text).map_err(|problem| problem.in_file(file))?;
+        let mut documents = objects_in(file, &text)?;
         let shared_name: Arc<str> = file.into();
         for document in &mut documents {
-            check(document).map_err(|problem| problem.in_file(file))?;
+            check(file, document)?;
             document.file = Arc::clone(&shared_name);
         }
         Ok(Self(documents))
@@ -83,55 +81,40 @@ impl Documents {
 /// For the argument that follows a file's path. After `-f *.yaml`, it is the second file.
 pub fn refuse_as_name(argument: &Path) -> Result<(), FileError> {
     if disk::is_manifest(argument) {
-        return Err(FileProblem::TakenForName.in_file(name_of(argument)));
+        return Err(FileError::TakenForName(name_of(argument)));
     }
     Ok(())
 }
 
-pub fn name_of(path: &Path) -> String {
-    if disk::is_standard_input(path) {
-        return "standard input".to_owned();
-    }
-    shown_path(path)
-}
-
-fn objects_in(text: &str) -> Result<Vec<Document>, FileProblem> {
-    let documents = match json_or_yaml(text) {
-        Ok(parts) => parts
-            .into_iter()
-            .flat_map(|part| part.0)
-            .collect::<Vec<_>>(),
-        Err(problem) => return Err(mistakes::recognise(text).unwrap_or(problem)),
-    };
+fn objects_in(file: &str, text: &str) -> Result<Vec<Document>, FileError> {
+    // In kubectl's order: a stream of JSON values, or else YAML.
+    let values = serde_json::Deserializer::from_str(text).into_iter();
+    let parts: Vec<Flattened> = values
+        .collect::<Result<_, _>>()
+        .or_else(|_| yaml::parse(file, text))
+        .map_err(|error| mistakes::recognise(file, text).unwrap_or(error))?;
+    let documents: Vec<Document> = parts.into_iter().flat_map(|part| part.0).collect();
     // What `kubectl describe` prints is often valid YAML.
     if documents.iter().any(|document| document.kind.is_empty())
-        && let Some(pasted @ FileProblem::Pasted(_)) = mistakes::recognise(text)
+        && let Some(pasted @ FileError::Pasted(..)) = mistakes::recognise(file, text)
     {
         return Err(pasted);
     }
     Ok(documents)
 }
 
-/// In kubectl's order: a stream of JSON values, or else YAML.
-fn json_or_yaml(text: &str) -> Result<Vec<Flattened>, FileProblem> {
-    let values = serde_json::Deserializer::from_str(text).into_iter();
-    values
-        .collect::<Result<_, _>>()
-        .or_else(|_| yaml::parse(text))
-}
-
-fn check(document: &Document) -> Result<(), FileProblem> {
+fn check(file: &str, document: &Document) -> Result<(), FileError> {
     let name = &document.name;
     if document.kind.is_empty() && !name.is_empty() {
-        return Err(FileProblem::NoKind { name: name.clone() });
+        return Err(FileError::NoKind(file.to_owned(), name.clone()));
     }
     if name.contains("{{") {
-        return Err(FileProblem::TemplatedName { name: name.clone() });
+        return Err(FileError::TemplatedName(file.to_owned(), name.clone()));
     }
     // Before OpenShift 4, it was in the core group.
     let openshift_versions = ["template.openshift.io/v1", "v1"];
     if document.kind == "Template" && openshift_versions.contains(&&*document.api_version) {
-        return Err(FileProblem::OpenShiftTemplate);
+        return Err(FileError::OpenShiftTemplate(file.to_owned()));
     }
     Ok(())
 }

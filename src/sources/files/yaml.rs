@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use super::document::Flattened;
-use super::error::{FileProblem, MAX_ALIAS_EXPANSION, MAX_YAML_DEPTH};
+use super::error::{FileError, MAX_ALIAS_EXPANSION, MAX_YAML_DEPTH};
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-pub fn parse(text: &str) -> Result<Vec<Flattened>, FileProblem> {
+pub fn parse(file: &str, text: &str) -> Result<Vec<Flattened>, FileError> {
     if let Some(line) = no_break_space_in_structure(text) {
-        return Err(FileProblem::NoBreakSpace { line });
+        return Err(FileError::NoBreakSpace(file.to_owned(), line));
     }
     // What grows only with the file's size is bounded by that size.
     let options = serde_saphyr::options! {
@@ -33,16 +33,17 @@ pub fn parse(text: &str) -> Result<Vec<Flattened>, FileProblem> {
         with_snippet: false,
     };
     let text = separate_comments(text);
-    serde_saphyr::from_multiple_with_options(&keep_hashes_as_text(&text), options).map_err(problem)
+    serde_saphyr::from_multiple_with_options(&keep_hashes_as_text(&text), options)
+        .map_err(|error| problem(file.to_owned(), error))
 }
 
-fn problem(error: serde_saphyr::Error) -> FileProblem {
+fn problem(file: String, error: serde_saphyr::Error) -> FileError {
     let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     // The parser has a dozen errors for these, and wraps some in others.
     if cause.contains("too large or too complex") || cause.contains("limit exceeded") {
-        return FileProblem::TooComplex;
+        return FileError::TooComplex(file);
     }
-    FileProblem::Syntax { cause }
+    FileError::Syntax(file, cause)
 }
 
 /// To kubectl, a commit hash such as `41e9025` is text, because no float is that large, so it writes it unquoted.

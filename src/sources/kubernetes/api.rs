@@ -81,14 +81,10 @@ impl Api {
         self.get_object(&request, path).await
     }
 
-    /// Returns the list's resource version too.
-    pub async fn list<T: DeserializeOwned>(
-        &self,
-        query: &Query,
-    ) -> Result<(Vec<T>, String), ApiError> {
+    pub async fn list<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>, ApiError> {
         let mut objects = Vec::new();
-        let version = self.list_each(query, |object| objects.push(object)).await?;
-        Ok((objects, version))
+        self.list_each(query, |object| objects.push(object)).await?;
+        Ok(objects)
     }
 
     /// Holds one object at a time, and skips with a warning those that it can't decode.
@@ -96,7 +92,7 @@ impl Api {
         &self,
         query: &Query,
         mut each: impl FnMut(T),
-    ) -> Result<String, ApiError> {
+    ) -> Result<(), ApiError> {
         let skip_undecodable = |item| match item {
             Ok(object) => each(object),
             Err(undecodable) => warn_of(&query.resource, &undecodable),
@@ -109,11 +105,11 @@ impl Api {
         &self,
         query: &Query,
         each: impl FnMut(Result<T, Undecodable>),
-    ) -> Result<String, ApiError> {
-        self.list_since(query, None, each).await
+    ) -> Result<(), ApiError> {
+        self.list_since(query, None, each).await.map(drop)
     }
 
-    /// The list is no older than the resource version `seen`.
+    /// Returns the list's resource version, which is no older than `seen`.
     pub(super) async fn list_since<T: DeserializeOwned>(
         &self,
         query: &Query,

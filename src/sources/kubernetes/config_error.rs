@@ -34,7 +34,8 @@ pub enum KubeconfigProblem {
         known: Vec<String>,
     },
     NoSuchEntry {
-        entry: Entry,
+        /// `context`, `cluster` or `user`.
+        entry: &'static str,
         name: String,
         known: Vec<String>,
     },
@@ -42,13 +43,6 @@ pub enum KubeconfigProblem {
     NoServiceAccount(Box<InClusterError>),
     /// A certificate, a key or a credential plugin fails.
     Client(Box<kube::Error>),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Entry {
-    Context,
-    Cluster,
-    User,
 }
 
 impl From<KubeconfigError> for KubeconfigProblem {
@@ -108,16 +102,6 @@ impl fmt::Display for KubeconfigFiles {
             }
             Self::Default => f.write_str("~/.kube/config"),
         }
-    }
-}
-
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Context => "context",
-            Self::Cluster => "cluster",
-            Self::User => "user",
-        })
     }
 }
 

@@ -12,7 +12,6 @@ use tokio::sync::{Mutex, OnceCell};
 use super::api::Api;
 use super::error::{ApiError, Cause, Requested};
 use super::resource::{Resource, escape};
-use crate::model::hpa::Reference;
 
 /// It remembers failures too, so make a new one for each sync.
 pub struct Discovery {
@@ -31,11 +30,8 @@ impl Discovery {
     }
 
     /// Like the HPA controller, it goes by the group and the kind, and pays no heed to the version.
-    pub async fn resource_of(&self, object: &Reference) -> Result<Resource, ApiError> {
-        self.resource_of_kind(object.group(), &object.kind).await
-    }
 
-    pub async fn resource_of_kind(&self, group: &str, kind: &str) -> Result<Resource, ApiError> {
+    pub async fn resource_of(&self, group: &str, kind: &str) -> Result<Resource, ApiError> {
         let versions = match self.versions(group).await {
             Err(error) if error.cause == Cause::NotFound => Vec::new(),
             versions => versions?,

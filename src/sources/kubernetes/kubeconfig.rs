@@ -8,17 +8,34 @@ use kube::config::{
     AuthInfo, Config, Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedContext,
 };
 
-pub use super::config_error::{ConfigError, Entry, KubeconfigFiles, KubeconfigProblem};
+pub use super::config_error::{ConfigError, KubeconfigFiles, KubeconfigProblem};
 
 /// kubectl's flags of the same names.
-#[derive(Default)]
+#[derive(clap::Args)]
 pub struct Overrides {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub cluster: Option<String>,
-    pub user: Option<String>,
-    pub as_user: Option<String>,
-    pub as_groups: Vec<String>,
+    /// The kubeconfig file, in place of $KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// The kubeconfig's cluster to use, in place of the context's
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+
+    /// The kubeconfig's user to use, in place of the context's
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+
+    /// Impersonate this user, or a service account as system:serviceaccount:NAMESPACE:NAME
+    #[arg(long = "as", value_name = "USER")]
+    as_user: Option<String>,
+
+    /// With --as, impersonate this group too. Repeatable
+    #[arg(long = "as-group", value_name = "GROUP", requires = "as_user")]
+    as_groups: Vec<String>,
 }
 
 pub fn runs_in_a_pod() -> bool {
@@ -56,7 +73,25 @@ impl Overrides {
         Ok(config)
     }
 
-    pub fn names_an_entry(&self) -> bool {
+    /// As they would be given to kubectl.
+    pub fn flags(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.iter().flat_map(std::path::absolute);
+        let kubeconfig = kubeconfig.map(|path| format!("--kubeconfig={}", path.display()));
+        let names = [
+            ("context", self.context.as_slice()),
+            ("cluster", self.cluster.as_slice()),
+            ("user", self.user.as_slice()),
+            ("as", self.as_user.as_slice()),
+            ("as-group", &self.as_groups),
+        ];
+        let mut flags = Vec::from_iter(kubeconfig);
+        for (flag, values) in names {
+            flags.extend(values.iter().map(|value| format!("--{flag}={value}")));
+        }
+        flags
+    }
+
+    fn names_an_entry(&self) -> bool {
         self.context.is_some() || self.cluster.is_some() || self.user.is_some()
     }
 
@@ -87,7 +122,7 @@ impl Overrides {
             .or(kubeconfig.current_context.as_ref())
         {
             Some(name) => {
-                let index = position(Entry::Context, name, known)?;
+                let index = position("context", name, known)?;
                 contexts[index].context.clone().unwrap_or_default()
             }
             None if self.cluster.is_some() => Context::default(),
@@ -98,7 +133,7 @@ impl Overrides {
         }
         if let Some(user) = &self.user {
             let known = kubeconfig.auth_infos.iter().map(|each| each.name.clone());
-            position(Entry::User, user, known.collect())?;
+            position("user", user, known.collect())?;
             context.user = Some(user.clone());
         }
         context.namespace.take_if(|name| name.is_empty());
@@ -158,7 +193,7 @@ fn drop_empty_values(file: &mut Kubeconfig) {
 /// kubectl takes `host:port` for plain HTTP. Returns whether the server had a scheme already.
 fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, KubeconfigProblem> {
     let known = kubeconfig.clusters.iter().map(|each| each.name.clone());
-    let index = position(Entry::Cluster, name, known.collect())?;
+    let index = position("cluster", name, known.collect())?;
     let cluster = kubeconfig.clusters[index].cluster.get_or_insert_default();
     let server = cluster.server.get_or_insert_default();
     if server.contains("://") {
@@ -171,7 +206,11 @@ fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, Kubeconfi
     Ok(false)
 }
 
-fn position(entry: Entry, name: &str, known: Vec<String>) -> Result<usize, KubeconfigProblem> {
+fn position(
+    entry: &'static str,
+    name: &str,
+    known: Vec<String>,
+) -> Result<usize, KubeconfigProblem> {
     match known.iter().position(|each| each == name) {
         Some(index) => Ok(index),
         None => Err(KubeconfigProblem::NoSuchEntry {

@@ -15,7 +15,6 @@ use crate::model::usage::{MetricValue, PodMetrics};
 
 /// An API that hangs must not hold up the others for long.
 const TIMEOUT: Duration = Duration::from_secs(10);
-const RESOURCE_GROUP: &str = "metrics.k8s.io";
 const CUSTOM_GROUP: &str = "custom.metrics.k8s.io";
 const EXTERNAL_GROUP: &str = "external.metrics.k8s.io";
 
@@ -53,18 +52,9 @@ impl MetricsApis {
 
     pub async fn scale(&self, hpa: &Hpa) -> Result<Scale, ApiError> {
         let resource = self.resource_of(&hpa.target).await?;
-        let path = format!(
-            "{}/scale",
-            resource.object_path(Some(&hpa.namespace), &hpa.target.name)
-        );
-        let scale: Scalable = self
-            .get(
-                hpa.target.group(),
-                &path,
-                "get",
-                &resource.subresource("scale"),
-            )
-            .await?;
+        let path = resource.object_path(Some(&hpa.namespace), &hpa.target.name) + "/scale";
+        let rbac = resource.subresource("scale");
+        let scale: Scalable = self.get(&path, "get", &rbac).await?;
         Ok(scale.live_scale())
     }
 
@@ -73,12 +63,12 @@ impl MetricsApis {
         namespace: &str,
         pods: Option<&Selector>,
     ) -> Result<Vec<PodMetrics>, ApiError> {
-        let resource = Resource::new(RESOURCE_GROUP, "v1beta1", "pods");
+        let resource = Resource::pod_metrics();
         let mut path = resource.path(Some(namespace));
         if let Some(selector) = pods {
             path += &format!("?labelSelector={}", escape(&selector.to_string()));
         }
-        self.items(RESOURCE_GROUP, &path, "list", &resource).await
+        self.items(&path, "list", &resource).await
     }
 
     pub async fn external(
@@ -93,7 +83,7 @@ impl MetricsApis {
             escape(&metric.name),
             escape(&metric.selector.to_string()),
         );
-        self.items(EXTERNAL_GROUP, &path, "list", &resource).await
+        self.items(&path, "list", &resource).await
     }
 
     pub async fn of_pods(
@@ -152,37 +142,36 @@ impl MetricsApis {
             version,
             &format!("{resource}/{}", metric.name),
         );
-        self.items(CUSTOM_GROUP, &path, "get", &rbac).await
+        self.items(&path, "get", &rbac).await
     }
 
     async fn resource_of(&self, object: &Reference) -> Result<Resource, ApiError> {
-        let found = self.discovery.resource_of(object).await;
-        found.inspect_err(|error| self.record(object.group(), error))
+        let found = self.discovery.resource_of(object.group(), &object.kind);
+        let record = |error: &ApiError| self.record(object.group(), error);
+        found.await.inspect_err(record)
     }
 
     async fn items<T: DeserializeOwned>(
         &self,
-        group: &str,
         path: &str,
         verb: &str,
         resource: &Resource,
     ) -> Result<Vec<T>, ApiError> {
-        let list: List<T> = self.get(group, path, verb, resource).await?;
+        let list: List<T> = self.get(path, verb, resource).await?;
         Ok(list.items.unwrap_or_default())
     }
 
     async fn get<T: DeserializeOwned>(
         &self,
-        group: &str,
         path: &str,
         verb: &str,
         resource: &Resource,
     ) -> Result<T, ApiError> {
-        if let Some(earlier) = self.reason_not_to_ask(group) {
+        if let Some(earlier) = self.reason_not_to_ask(&resource.group) {
             return Err(earlier);
         }
         let reply = self.api.get(path, verb, resource).await;
-        reply.inspect_err(|error| self.record(group, error))
+        reply.inspect_err(|error| self.record(&resource.group, error))
     }
 
     /// An API that hung or asked for a pause is not asked again, so a sync waits for it once and not once for each HPA.

@@ -84,8 +84,7 @@ pub async fn discover(
     }
     let query = Query::all(Resource::new("", "v1", "services"));
     let listed = api.list::<Service>(&query).await;
-    let (services, _) =
-        listed.map_err(|error| PrometheusError::CannotListServices(error.into()))?;
+    let services = listed.map_err(|error| PrometheusError::CannotListServices(error.into()))?;
 
     let mut first_to_answer = None;
     let mut first_error = None;

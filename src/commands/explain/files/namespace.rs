@@ -120,13 +120,10 @@ impl Namespace<'_> {
     /// With those that KEDA would make for targets that have none, whose names come second.
     fn hpas(&self, broken: &mut Vec<Unreadable>) -> (Vec<Arc<Hpa>>, HashSet<String>) {
         let mut hpas: Vec<Hpa> = self.parse_each(HPA_KIND, broken);
-        let targets: HashSet<(String, String)> = hpas
-            .iter()
-            .map(|hpa| (hpa.target.kind.clone(), hpa.target.name.clone()))
-            .collect();
+        let targets: HashSet<_> = hpas.iter().map(|hpa| hpa.target.workload()).collect();
         let mut made_by_keda = HashSet::new();
         for ScaledObject { hpa, .. } in self.parse_each(SCALED_OBJECT_KIND, broken) {
-            if !targets.contains(&(hpa.target.kind.clone(), hpa.target.name.clone())) {
+            if !targets.contains(&hpa.target.workload()) {
                 made_by_keda.insert(hpa.name.clone());
                 hpas.push(hpa);
             }
@@ -300,10 +297,7 @@ impl Namespace<'_> {
 /// A workload with no status is a manifest, whose replicas the HPA has long since changed.
 fn current_replicas(hpa: &Hpa, workload: Option<&Scalable>) -> Option<i32> {
     let in_spec = workload.and_then(|workload| workload.replicas);
-    let in_status = hpa
-        .status
-        .as_ref()
-        .and_then(|status| status.current_replicas);
+    let in_status = hpa.current_replicas();
     if workload.is_some_and(|workload| workload.status_replicas.is_some()) {
         in_spec.or(in_status)
     } else {
@@ -312,14 +306,8 @@ fn current_replicas(hpa: &Hpa, workload: Option<&Scalable>) -> Option<i32> {
 }
 
 fn missing_target(hpa: &Hpa) -> NoTarget {
-    match hpa
-        .status
-        .as_ref()
-        .and_then(|status| status.trouble.as_ref())
-    {
-        Some(trouble) if trouble.reason == "FailedGetScale" => NoTarget::Reported(trouble.clone()),
-        _ => NoTarget::NotInInput,
-    }
+    let reported = hpa.trouble_of("FailedGetScale");
+    reported.map_or(NoTarget::NotInInput, NoTarget::Reported)
 }
 
 /// One from a rendered chart. A hook that was saved from a cluster is a pod like any other.

@@ -12,7 +12,6 @@ use crate::hpa::explain::situation::{Assumption, Situation};
 use crate::model::hpa::{Identifier, Metric, Source};
 use crate::model::pod::{Phase, Pod, Readiness};
 use crate::model::usage::{MetricValue, PodMetrics};
-use crate::model::workload::Workload;
 use crate::sources::autoscalers::usage::Usage;
 
 /// The replies of the custom and external metrics APIs. Metric names are part of a URL's path, which some adapters
@@ -259,13 +258,9 @@ fn real_or_supposed_pods<'a>(
 
 /// A ready pod that has long been running, made from the template if there is one.
 fn supposed_pod(situation: &Situation, name: &str) -> Arc<Pod> {
-    let target = &situation.hpa.target;
     Arc::new(Pod {
         name: name.to_owned(),
-        workload: Workload {
-            kind: target.kind.clone(),
-            name: target.name.clone(),
-        },
+        workload: situation.hpa.target.workload(),
         phase: Phase::Running,
         start_time: Some(Timestamp::UNIX_EPOCH),
         ready: Some(Readiness {

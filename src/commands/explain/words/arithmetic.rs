@@ -123,7 +123,7 @@ fn thresholds(line: Line<'_>) -> Option<String> {
     if line.proposal.is_err() && thresholds.scale_in.or(thresholds.scale_out).is_none() {
         return None;
     }
-    let replicas = line.situation.scale.as_ref().ok()?.replicas;
+    let replicas = line.situation.replicas()?;
     let out = match thresholds.scale_out {
         Some(value) => format!(
             "It scales out at {} or more.",
@@ -161,10 +161,7 @@ fn holding_sizes(line: Line<'_>, proposal: &Proposal) -> Option<String> {
             "Today's usage would hold {replicas} with a target of {target}."
         ));
     };
-    let limit = line
-        .situation
-        .declared_limit(&line.metric.source, line.flags.version);
-    let caveat = match limit {
+    let caveat = match line.declared_limit() {
         Some(limit) if line.metric.source.is_memory() && limit < request.bytes() => {
             format!(
                 " (the limit of {} per pod must rise to that too)",

@@ -1,7 +1,7 @@
 //! The findings, in words.
 
 use crate::hpa::explain::findings::{Finding, MovedRequest};
-use crate::model::hpa::Condition;
+use crate::model::condition::Condition;
 use crate::model::quantity::Quantity;
 use crate::model::units::Milli;
 use crate::report::units::{bytes, bytes_at_least, count, names};
@@ -89,7 +89,7 @@ pub fn message(finding: &Finding) -> String {
         ),
         Finding::NoSuchContainer(name) => format!("No pod has a container {name}, which a metric names."),
         Finding::UnknownFields(keys) => format!("Warning: an HPA's spec has no field {}, so that has no effect.", names(keys)),
-        Finding::Reported(Condition { reason, message }) => format!("The HPA's status says {reason}: {message}"),
+        Finding::Reported(Condition { reason, message, .. }) => format!("The HPA's status says {reason}: {message}"),
         Finding::OwnToleranceIgnored => "The tolerance in `behavior` is left out: it is off by default before Kubernetes 1.35. \
                                          If your cluster honours it, give --kubernetes-version 1.35."
             .to_owned(),

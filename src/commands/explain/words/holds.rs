@@ -167,6 +167,6 @@ fn disagreement(explanation: &Explanation) -> Option<String> {
     }
     Some(format!(
         "The HPA's status wants {}. It is from an earlier sync, or the controller's flags are not those assumed below.",
-        hpa.status.as_ref()?.desired_replicas?
+        hpa.desired_replicas()?
     ))
 }

@@ -58,7 +58,7 @@ fn failure(source: &Source, failure: &MetricFailure) -> String {
                 error.trim_end()
             )
         }
-        MetricFailure::Reported(condition) => condition.message.clone(),
+        MetricFailure::Reported(message) => message.clone(),
     }
 }
 
@@ -101,7 +101,7 @@ pub fn no_target(target: &Reference, cause: &NoTarget) -> String {
             "the cluster has no kind {kind} in the API group \"{}\": check apiVersion and kind in the HPA",
             target.group()
         ),
-        NoTarget::Reported(condition) => condition.message.clone(),
+        NoTarget::Reported(message) => message.clone(),
         NoTarget::NotInInput => {
             format!("{kind} {name} is not in the input: add it with -f, or give --replicas")
         }

@@ -51,22 +51,12 @@ fn step(explanation: &Explanation, step: &Step) -> String {
 /// The last scale time and the recent events.
 pub fn lately(explanation: &Explanation) -> Vec<String> {
     let situation = &explanation.situation;
-    let last_scale = situation
-        .hpa
-        .status
-        .as_ref()
-        .and_then(|status| status.last_scale_time);
-    let mut texts = Vec::from_iter(
-        last_scale.map(|time| format!("It last scaled {}.", when(time, situation.now))),
-    );
-    texts.extend(
-        situation
-            .neighbours
-            .events
-            .iter()
-            .map(|each| event(each, situation.now)),
-    );
-    texts
+    let last_scale = situation.hpa.last_scale_time();
+    let last_scale =
+        last_scale.map(|time| format!("It last scaled {}.", when(time, situation.now)));
+    let events = situation.neighbours.events.iter();
+    let events = events.map(|each| event(each, situation.now));
+    last_scale.into_iter().chain(events).collect()
 }
 
 fn event(event: &HpaEvent, now: Option<Timestamp>) -> String {

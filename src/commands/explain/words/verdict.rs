@@ -94,8 +94,7 @@ fn unobserved(explanation: &Explanation) -> String {
         .lines()
         .filter_map(|line| Some(missing::no_value(&line.metric.source, line.proposal.err()?)));
     let cause = causes.next().unwrap_or_default();
-    let status = explanation.situation.hpa.status.as_ref();
-    match status.and_then(|status| status.desired_replicas) {
+    match explanation.situation.hpa.desired_replicas() {
         Some(desired) => format!(
             "wants {} by its own status, which memgap can't check: {cause}",
             count(desired, "replica")

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 
 use super::pod_spec::{Container, PodSpec};
+use crate::model::condition::Condition;
 use crate::model::evicted::Evicted;
 use crate::model::meta::Meta;
 use crate::model::pod::{self as model, Granted, Phase, Readiness, Resize, Role, Stops};
 use crate::model::resources::{Amounts, Requirements, Resource};
-use crate::model::units::Bytes;
 use crate::model::workload::Workload;
 
 #[derive(Default, Deserialize)]
@@ -37,16 +36,6 @@ struct Status {
     init_container_statuses: Vec<ContainerStatus>,
     container_statuses: Vec<ContainerStatus>,
     ephemeral_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Condition {
-    r#type: String,
-    status: Value,
-    reason: String,
-    message: Option<String>,
-    last_transition_time: Option<Timestamp>,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,7 +113,10 @@ impl From<Pod> for model::Pod {
             overhead: spec.overhead,
             phase: status.phase,
             start_time: status.start_time,
-            ready: status.condition("Ready").map(Condition::readiness),
+            ready: status.condition("Ready").map(|ready| Readiness {
+                is_ready: ready.status,
+                since: ready.last_transition_time.unwrap_or_default(),
+            }),
             resize: status.resize(),
         }
     }
@@ -137,7 +129,7 @@ impl Status {
 
     fn disruption(&self) -> Option<&Condition> {
         let condition = self.condition("DisruptionTarget");
-        condition.filter(|each| each.readiness().is_ready == Some(true))
+        condition.filter(|each| each.is_true())
     }
 
     /// Before 1.26 there is no condition of its own, and the pod stopped being ready at that time.
@@ -145,7 +137,7 @@ impl Status {
         let disruption = self.disruption();
         let time = disruption.or(self.condition("Ready"));
         let time = time.and_then(|condition| condition.last_transition_time);
-        let in_condition = disruption.and_then(|condition| condition.message.as_ref());
+        let in_condition = disruption.map(|condition| &condition.message);
         let mut messages = self.message.iter().chain(in_condition);
         messages.find_map(|message| Evicted::from_message(message, time))
     }
@@ -169,21 +161,6 @@ impl Status {
             "Infeasible" => Some(Resize::Infeasible),
             "InProgress" => Some(Resize::InProgress),
             _ => None,
-        }
-    }
-}
-
-impl Condition {
-    fn readiness(&self) -> Readiness {
-        let is_ready = match &self.status {
-            // YAML reads an unquoted True as a boolean.
-            Value::Bool(is_ready) => Some(*is_ready),
-            Value::String(text) => text.to_lowercase().parse().ok(),
-            _ => None,
-        };
-        Readiness {
-            is_ready,
-            since: self.last_transition_time.unwrap_or_default(),
         }
     }
 }
@@ -233,12 +210,6 @@ fn granted(allocated: Amounts, applied: Option<Requirements>) -> Granted {
     }
 }
 
-/// To the kubelet, a limit of 0 is none.
-fn memory_limit(resources: Requirements) -> Option<Bytes> {
-    let limit = resources.limits.memory_bytes()?;
-    (limit > Bytes::ZERO).then_some(limit)
-}
-
 fn containers(spec: &PodSpec, status: &Status) -> Vec<model::Container> {
     let no_status = ContainerStatus::default();
     let mut containers: Vec<model::Container> = Vec::with_capacity(spec.declared().count());
@@ -261,8 +232,8 @@ fn container(role: Role, spec: &Container, status: &ContainerStatus) -> model::C
         role,
         // The API server does the same when it admits a pod, so this matters only for files.
         requests: resources.requests.or(resources.limits),
-        limit_bytes: memory_limit(status.resources.unwrap_or(resources)),
-        spec_limit_bytes: memory_limit(resources),
+        limit_bytes: status.resources.unwrap_or(resources).memory_limit(),
+        spec_limit_bytes: resources.memory_limit(),
         granted,
         heap: program.heap,
         hidden_settings: program.hidden_settings,

@@ -12,36 +12,35 @@ use crate::model::pod::Pod;
 use crate::model::scale::Scalable;
 use crate::model::selector::Selector;
 
-/// `T` is how a pod template is read, and `A` the annotations. A watch on thousands of workloads skips both.
-#[derive(Deserialize)]
-#[serde(bound = "T: Deserialize<'de>, A: Deserialize<'de>")]
-struct Workload<T, A> {
-    metadata: Option<Meta<A>>,
-    spec: Option<Spec<T>>,
-    #[serde(default)]
+/// `T` is how a pod template is read, and `M` the metadata. A watch on thousands of workloads skips most of both.
+#[derive(Default, Deserialize)]
+#[serde(
+    default,
+    bound = "T: Default + Deserialize<'de>, M: Default + Deserialize<'de>"
+)]
+struct Workload<T, M> {
+    metadata: M,
+    spec: Spec<T>,
     status: Status,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Meta<A> {
-    #[serde(default)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Meta<A: Default> {
     name: String,
-    #[serde(default)]
     namespace: String,
-    #[serde(default)]
     resource_version: String,
     annotations: Option<A>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Annotations {
     #[serde(rename = "kubectl.kubernetes.io/last-applied-configuration")]
     last_applied: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound = "T: Default + Deserialize<'de>")]
 struct Spec<T> {
     replicas: Option<u32>,
     selector: Option<serde_json::Value>,
@@ -61,13 +60,6 @@ struct Status {
     observed_generation: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
-struct WholeWorkload {
-    #[serde(default)]
-    metadata: meta::Meta,
-    spec: Option<Spec<Template>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Template {
@@ -78,49 +70,37 @@ struct Template {
 impl<T> Spec<T> {
     /// The template of its pods, or the workload whose template it runs.
     fn pods(self) -> (Option<T>, Option<Reference>) {
-        let of_job = self.job_template.and_then(|job| job.spec?.template);
+        let of_job = self.job_template.and_then(|job| job.spec.template);
         (of_job.or(self.template), self.workload_ref)
     }
 }
 
-impl<T, A> Workload<T, A> {
+impl<T, A: Default> Workload<T, Meta<A>> {
     fn scalable(&self) -> Scalable {
-        let (metadata, spec, status) = (self.metadata.as_ref(), self.spec.as_ref(), &self.status);
+        let (metadata, spec, status) = (&self.metadata, &self.spec, &self.status);
         // The API leaves out a count of 0.
         let none_running = status.observed_generation.map(|_| 0);
-        let own_selector = spec.and_then(|spec| spec.selector.as_ref());
+        let running = status.hpa_replicas.or(status.replicas).or(none_running);
+        let written_selector = status.selector.as_ref().or(spec.selector.as_ref());
         Scalable {
-            key: metadata
-                .map(|meta| (meta.namespace.clone(), meta.name.clone()))
-                .unwrap_or_default(),
-            resource_version: metadata
-                .map(|meta| meta.resource_version.clone())
-                .unwrap_or_default(),
-            replicas: spec.and_then(|spec| spec.replicas).map(count),
-            status_replicas: status
-                .hpa_replicas
-                .or(status.replicas)
-                .or(none_running)
-                .map(count),
-            selector: status
-                .selector
-                .as_ref()
-                .or(own_selector)
-                .cloned()
-                .map(selector),
+            key: (metadata.namespace.clone(), metadata.name.clone()),
+            resource_version: metadata.resource_version.clone(),
+            replicas: spec.replicas.map(count),
+            status_replicas: running.map(count),
+            selector: written_selector.cloned().map(selector),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Scalable {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Workload::<IgnoredAny, IgnoredAny>::deserialize(deserializer)?.scalable())
+        Ok(Workload::<IgnoredAny, Meta<IgnoredAny>>::deserialize(deserializer)?.scalable())
     }
 }
 
 impl<'de> Deserialize<'de> for Manifest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let workload = Workload::<Pod, Annotations>::deserialize(deserializer)?;
+        let workload = Workload::<Pod, Meta<Annotations>>::deserialize(deserializer)?;
         let scalable = workload.scalable();
         let is_from_cluster =
             scalable.status_replicas.is_some() || !scalable.resource_version.is_empty();
@@ -129,7 +109,7 @@ impl<'de> Deserialize<'de> for Manifest {
         } else {
             scalable.replicas
         };
-        let (template, workload_ref) = workload.spec.map(Spec::pods).unwrap_or_default();
+        let (template, workload_ref) = workload.spec.pods();
         Ok(Self {
             scalable,
             template,
@@ -141,8 +121,8 @@ impl<'de> Deserialize<'de> for Manifest {
 
 impl<'de> Deserialize<'de> for Declared {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let workload = WholeWorkload::deserialize(deserializer)?;
-        let (template, workload_ref) = workload.spec.map(Spec::pods).unwrap_or_default();
+        let workload = Workload::<Template, meta::Meta>::deserialize(deserializer)?;
+        let (template, workload_ref) = workload.spec.pods();
         Ok(Self {
             metadata: workload.metadata,
             workload_ref,
@@ -174,8 +154,8 @@ impl From<Template> for Declared {
     }
 }
 
-fn last_applied_replicas(metadata: Option<Meta<Annotations>>) -> Option<i32> {
-    let json = metadata?.annotations?.last_applied?;
+fn last_applied_replicas(metadata: Meta<Annotations>) -> Option<i32> {
+    let json = metadata.annotations?.last_applied?;
     serde_json::from_str::<Scalable>(&json).ok()?.replicas
 }
 
@@ -185,18 +165,12 @@ fn count(replicas: u32) -> i32 {
 
 /// A Scale has text, a ReplicationController a map of labels, and other workloads a LabelSelector.
 /// One that can't be read comes out empty, which the controller refuses as it does a missing one.
-fn selector(value: serde_json::Value) -> Selector {
-    let value = match value {
-        serde_json::Value::String(text) => return text.parse().unwrap_or_default(),
-        value
-            if value
-                .get("matchLabels")
-                .or(value.get("matchExpressions"))
-                .is_some() =>
-        {
-            value
-        }
-        labels => serde_json::json!({"matchLabels": labels}),
-    };
+fn selector(mut value: serde_json::Value) -> Selector {
+    if let Some(text) = value.as_str() {
+        return text.parse().unwrap_or_default();
+    }
+    if value.get("matchLabels").is_none() && value.get("matchExpressions").is_none() {
+        value = serde_json::json!({"matchLabels": value});
+    }
     serde_json::from_value(value).unwrap_or_default()
 }

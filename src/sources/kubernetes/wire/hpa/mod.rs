@@ -9,8 +9,9 @@ use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use self::metric::{Metric, with_reported_values};
+use crate::model::condition::Condition;
 use crate::model::hpa::{self as model, InvalidHpa, Policy, Reference, Select};
-use crate::model::meta::{Labels, Owner};
+use crate::model::meta::Meta;
 use crate::model::quantity::Quantity;
 
 /// How the reasons of a false AbleToScale or ScalingActive begin.
@@ -20,21 +21,10 @@ const DEFAULT_CPU_PERCENT: i32 = 80;
 #[derive(Deserialize)]
 struct Hpa {
     #[serde(default)]
-    metadata: Meta,
+    metadata: Meta<Annotations>,
     spec: Spec,
     #[serde(default)]
     status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Meta {
-    name: String,
-    namespace: String,
-    resource_version: String,
-    labels: Labels,
-    annotations: Annotations,
-    owner_references: Vec<Owner>,
 }
 
 /// Where v1 keeps what it has no field for, as JSON.
@@ -78,15 +68,6 @@ struct Status {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    status: serde_json::Value,
-    reason: String,
-    message: String,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Behavior {
     #[serde(alias = "ScaleUp")]
@@ -119,13 +100,8 @@ impl<'de> Deserialize<'de> for model::Hpa {
 impl TryFrom<Hpa> for model::Hpa {
     type Error = InvalidHpa;
 
-    fn try_from(
-        Hpa {
-            metadata,
-            spec,
-            status,
-        }: Hpa,
-    ) -> Result<Self, InvalidHpa> {
+    fn try_from(hpa: Hpa) -> Result<Self, InvalidHpa> {
+        let (metadata, spec, mut status) = (hpa.metadata, hpa.spec, hpa.status);
         let (min_replicas, max_replicas) = (spec.min_replicas.unwrap_or(1), spec.max_replicas);
         if min_replicas < 0 || max_replicas < min_replicas.max(1) {
             return Err(InvalidHpa::Bounds {
@@ -138,7 +114,6 @@ impl TryFrom<Hpa> for model::Hpa {
         if spec.cpu_percent.is_some() || wanted.is_empty() {
             wanted.push(Metric::cpu(spec.cpu_percent.unwrap_or(DEFAULT_CPU_PERCENT)));
         }
-        let mut status = status;
         let reported =
             annotation(notes.current_metrics, "current-metrics")?.or(status.current_metrics.take());
         let reported =
@@ -183,32 +158,16 @@ impl Status {
         {
             return None;
         }
-        let conditions = &self.conditions;
-        let trouble = conditions.iter().find(|condition| condition.is_trouble());
+        let is_trouble = |each: &&Condition| TROUBLES.iter().any(|it| each.reason.starts_with(it));
+        let conditions = || self.conditions.iter();
         Some(model::Status {
             current_replicas: self.current_replicas,
             desired_replicas: self.desired_replicas,
             last_scale_time: self.last_scale_time,
-            is_scaled_to_zero: conditions.iter().any(Condition::is_scaled_to_zero),
-            was_rate_limited: conditions
-                .iter()
-                .any(|condition| condition.reason == "ScaleUpLimit"),
-            trouble: trouble.map(|trouble| model::Condition {
-                reason: trouble.reason.clone(),
-                message: trouble.message.clone(),
-            }),
+            is_scaled_to_zero: conditions().any(|it| it.r#type == "ScaledToZero" && it.is_true()),
+            was_rate_limited: conditions().any(|it| it.reason == "ScaleUpLimit"),
+            trouble: conditions().find(is_trouble).cloned(),
         })
-    }
-}
-
-impl Condition {
-    fn is_trouble(&self) -> bool {
-        TROUBLES.iter().any(|start| self.reason.starts_with(start))
-    }
-
-    /// YAML reads an unquoted True as a boolean.
-    fn is_scaled_to_zero(&self) -> bool {
-        self.r#type == "ScaledToZero" && (self.status == "True" || self.status == true)
     }
 }
 
