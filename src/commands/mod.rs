@@ -140,7 +140,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Top(args) => top::run(args).await?,
             Command::Node(args) => node::run(args).await?,
             Command::Explain(args) => return explain::run(*args).await,
-            Command::Oom(args) => return oom::run(*args).await,
+            Command::Oom(args) => oom::run(*args).await?,
             Command::History(args) => return history::run(*args).await,
             Command::Advise(args) => return advise::run(*args).await,
             Command::Doctor(args) => return doctor::run(args).await,

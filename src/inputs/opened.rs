@@ -32,7 +32,7 @@ pub enum InputKind {
         documents: Option<Documents>,
         api: Option<Api>,
     },
-    Demo(Documents),
+    /// Or the demo's.
     Files(Documents),
     Machine(Box<RefCell<NodeReader>>),
     /// Those named with `--exporter`, and no cluster.
@@ -40,25 +40,11 @@ pub enum InputKind {
     Cluster(Api),
 }
 
-/// Every node's report at once, in order of name.
-#[derive(Default)]
-pub struct Replies {
-    pub reports: Vec<NodeReport>,
-    pub silent: Vec<Silent>,
-}
-
 impl<'a> Choice<'a> {
     pub async fn open(self, need: Need) -> Result<Inputs<'a>> {
         let kind = match self.decide(need) {
             Chosen::Past => self.open_past().await?,
-            Chosen::Files => {
-                let documents = self.files.documents()?.unwrap_or_default();
-                if self.files.demo {
-                    InputKind::Demo(documents)
-                } else {
-                    InputKind::Files(documents)
-                }
-            }
+            Chosen::Files => InputKind::Files(self.files.documents()?.unwrap_or_default()),
             Chosen::Exporters => InputKind::Exporters,
             Chosen::Machine => {
                 let node_reader = self.machine().node_reader(Follow::Once).await?;
@@ -118,7 +104,7 @@ impl<'a> Choice<'a> {
 impl Inputs<'_> {
     pub fn documents(&self) -> Option<&Documents> {
         match &self.kind {
-            InputKind::Demo(documents) | InputKind::Files(documents) => Some(documents),
+            InputKind::Files(documents) => Some(documents),
             InputKind::Past { documents, .. } => documents.as_ref(),
             InputKind::Machine(_) | InputKind::Exporters | InputKind::Cluster(_) => None,
         }
@@ -128,10 +114,7 @@ impl Inputs<'_> {
         match &self.kind {
             InputKind::Cluster(api) => Some(api),
             InputKind::Past { api, .. } => api.as_ref(),
-            InputKind::Demo(_)
-            | InputKind::Files(_)
-            | InputKind::Machine(_)
-            | InputKind::Exporters => None,
+            InputKind::Files(_) | InputKind::Machine(_) | InputKind::Exporters => None,
         }
     }
 
@@ -149,7 +132,7 @@ impl Inputs<'_> {
             InputKind::Files(_) => {
                 self.choice.exporters.are_named() && !self.choice.files.name_cgroups()
             }
-            InputKind::Past { .. } | InputKind::Demo(_) | InputKind::Machine(_) => false,
+            InputKind::Past { .. } | InputKind::Machine(_) => false,
         }
     }
 
@@ -159,7 +142,7 @@ impl Inputs<'_> {
         use_it: impl FnOnce(&mut NodeReader) -> T,
     ) -> Result<Option<T>> {
         match &self.kind {
-            InputKind::Demo(documents) | InputKind::Files(documents) if !self.asks_exporters() => {
+            InputKind::Files(documents) if !self.asks_exporters() => {
                 let mut node_reader = self.choice.machine().node_reader_of(documents)?;
                 Ok(Some(use_it(&mut node_reader)))
             }
@@ -208,15 +191,6 @@ impl Inputs<'_> {
             on_report(report);
         };
         self.ask(NODE_ROUTE, nodes, on_reply).await
-    }
-
-    pub async fn reports(&self, nodes: Option<BTreeSet<String>>) -> Result<Replies> {
-        let mut reports = Vec::new();
-        let silent = self
-            .each_report(nodes, |report| reports.push(report))
-            .await?;
-        reports.sort_by(|a, b| a.node.cmp(&b.node));
-        Ok(Replies { reports, silent })
     }
 
     /// Runs `round` once, or with `--watch` until nobody reads its output. Then other errors cost only their round.

@@ -1,5 +1,7 @@
 //! The few phrases that errors need as well as reports.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 /// Exactly, in the units that the flags take: `1m 30s`, `14d`.
@@ -43,7 +45,7 @@ pub fn names(names: &[impl AsRef<str>]) -> String {
 }
 
 /// To follow an object's name.
-pub fn in_namespace(namespace: &Option<String>) -> String {
+pub fn in_namespace(namespace: &Option<impl Display>) -> String {
     match namespace {
         Some(namespace) => format!(" in namespace {namespace}"),
         None => String::new(),

@@ -202,15 +202,16 @@ pub fn absence(absence: Absence) -> &'static str {
 pub struct Absences(BTreeMap<&'static str, Vec<String>>);
 
 impl Absences {
-    pub fn add(&mut self, pod: &PodReport, container: &ContainerReport) {
-        if let Some(reason) = container.absence
-            && container.is_running()
-        {
-            let name = format!("{}/{}/{}", pod.namespace, pod.pod, container.container);
-            self.0.entry(absence(reason)).or_default().push(name);
+    pub fn add(&mut self, pod: &PodReport) {
+        for container in pod.containers.iter().filter(|each| each.is_running()) {
+            if let Some(reason) = container.absence {
+                let name = format!("{}/{}/{}", pod.namespace, pod.pod, container.container);
+                self.0.entry(absence(reason)).or_default().push(name);
+            }
         }
     }
 
+    /// One for each reason.
     pub fn sentences(self) -> Vec<String> {
         let mut sentences = Vec::new();
         for (reason, mut names) in self.0 {
@@ -224,15 +225,4 @@ impl Absences {
         }
         sentences
     }
-}
-
-/// One sentence for each reason why running containers are left out.
-pub fn absences<'a>(
-    containers: impl Iterator<Item = (&'a PodReport, &'a ContainerReport)>,
-) -> Vec<String> {
-    let mut absences = Absences::default();
-    for (pod, container) in containers {
-        absences.add(pod, container);
-    }
-    absences.sentences()
 }

@@ -4,18 +4,14 @@ use super::units::{bytes, bytes_at_least, count, names};
 use crate::memory::eviction::ThresholdSource;
 use crate::memory::node::{NodeReport, Outlook};
 use crate::memory::placement::{AtMaximum, Candidate, Placement};
-use crate::memory::pod::{Evictable, PodReport};
+use crate::memory::pod::Evictable;
 use crate::memory::room::{Resizing, Room};
 use crate::memory::working_set::{Filler, Place, WorkingSet};
 use crate::model::pod::Resize;
 use crate::model::units::Bytes;
 use crate::sources::fleet::NodeView;
 
-pub fn unranked(report: &NodeReport) -> Option<String> {
-    lacking_figures(&report.unranked())
-}
-
-fn lacking_figures(pods: &[String]) -> Option<String> {
+pub fn lacking_figures(pods: &[String]) -> Option<String> {
     if pods.is_empty() {
         return None;
     }
@@ -31,10 +27,6 @@ pub fn order_fault(node: &NodeView) -> Option<String> {
         Ok(measured) => lacking_figures(&measured.unranked),
         Err(reason) => Some(reason.to_string()),
     }
-}
-
-pub fn eviction_reason(pod: &PodReport) -> String {
-    reason_for_rank(&pod.into())
 }
 
 pub fn reason_for_rank(pod: &Evictable) -> String {

@@ -12,6 +12,10 @@ pub const PLAIN: Style = Style::new();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const PROBLEM: Style = AnsiColor::Red.on_default();
 
+pub fn warning_if(is_notable: bool) -> Style {
+    if is_notable { WARNING } else { PLAIN }
+}
+
 #[derive(Default)]
 pub struct Screen {
     text: String,

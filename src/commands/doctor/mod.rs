@@ -1,11 +1,11 @@
 //! `memgap doctor`.
 
-pub mod checkup;
-pub mod json;
-pub mod terminal;
-pub mod words;
+mod check;
+mod cluster;
+mod machine;
+mod store;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -24,14 +24,8 @@ use crate::past::needs::{Command, Lacks};
 use crate::past::reader::Reader;
 use crate::report::print::causes;
 use crate::sources::cgroup::kernel::mglru_enabled;
-use crate::sources::exporters::error::SearchError;
 use crate::sources::kubernetes::api::Api;
-use crate::sources::node_requests;
-use checkup::{ExporterAccess, ExporterRoll, Listed};
-use json::Checks;
-use terminal::draw;
-use words::check::{Check, Status};
-use words::{cluster, machine, store};
+use check::{Check, Status, draw};
 
 #[derive(clap::Args)]
 #[command(
@@ -59,7 +53,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut findings = HashSet::new();
     checks.retain(|check| findings.insert(check.finding.clone()));
 
-    let data = || Checks { checks: &checks };
+    let data = || BTreeMap::from([("checks", &checks)]);
     args.output.print(data, |screen| draw(screen, &checks))?;
     let has_problem = checks.iter().any(|check| check.status == Status::Problem);
     Ok(ExitCode::from(u8::from(has_problem)))
@@ -74,13 +68,10 @@ impl Args {
         }
         let inputs = choice.open(Need::Figures).await?;
         if let Some(api) = inputs.api() {
-            checks.push(cluster::server(&api.server_version().await?));
-            for listed in Listed::ALL {
-                checks.push(cluster::rbac(listed, &listed.reach(api).await));
-            }
+            checks.extend(cluster::api(api).await?);
         }
         if inputs.asks_exporters() {
-            checks.extend(exporters(&inputs).await?);
+            checks.extend(cluster::exporters(&inputs).await?);
         } else {
             checks.extend(self.machine(&inputs, chosen)?);
         }
@@ -101,8 +92,7 @@ impl Args {
         let Some(node) = source.node_name() else {
             return Ok(vec![machine::no_node_named()]);
         };
-        let access = ExporterAccess::of(&source.cluster.connect().await?, node).await;
-        Ok(cluster::exporter_access(&access, node))
+        Ok(cluster::exporter_access(&source.cluster.connect().await?, node).await)
     }
 
     fn machine(&self, inputs: &Inputs<'_>, chosen: Chosen) -> Result<Vec<Check>> {
@@ -129,19 +119,5 @@ impl Args {
         let mut checks = vec![store::own_series(store.origin(), has_own_series)];
         checks.extend(store::commands(&lacks));
         Ok(checks)
-    }
-}
-
-async fn exporters(inputs: &Inputs<'_>) -> Result<Vec<Check>> {
-    let nodes = match inputs.api() {
-        Some(api) => node_requests::node_names(api).await,
-        None => None,
-    };
-    let mut roll = ExporterRoll::default();
-    match inputs.each_report(nodes, |report| roll.add(&report)).await {
-        Ok(silent) => Ok(cluster::exporters(&ExporterRoll { silent, ..roll })),
-        Err(error) => Ok(vec![cluster::no_exporters(
-            &error.downcast::<SearchError>()?,
-        )]),
     }
 }

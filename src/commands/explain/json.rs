@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::words::amounts::{Amounts, pod_name};
 use super::words::{assumptions, findings, missing, remedy, verdict};
-use crate::hpa::controller::observation::{Group, NoValue, PodValue};
+use crate::hpa::controller::observation::{NoValue, PodValue};
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::Proposal;
 use crate::hpa::explain::console::Console;
-use crate::hpa::explain::explanation::{Explanation, NoConsole};
+use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::levers;
 use crate::hpa::explain::line::Line;
 use crate::hpa::explain::remedy::{Place, Remedy, WrongMetric};
@@ -110,17 +110,9 @@ fn pod(amounts: Amounts<'_>, name: &str, pod: &PodValue) -> Value {
     let containers = pod.containers.iter().map(|each| {
         json!({"name": each.name, "usage": exact(amounts, each.usage), "request": exact(amounts, each.request)})
     });
-    let group = match pod.group {
-        Group::Ready => "ready",
-        Group::Missing => "missing",
-        Group::Unready => "unready",
-        Group::Ignored => "ignored",
-        Group::Unknown => "unknown",
-    };
-    json!({
-        "name": name,
+    json!({ "name": name,
         "count": pod.copies,
-        "group": group,
+        "group": pod.group,
         "usage": exact(amounts, pod.usage),
         "request": exact(amounts, pod.request.as_ref().ok().copied()),
         "containers": containers.collect::<Value>(),
@@ -156,7 +148,7 @@ fn remedy(explanation: &Explanation, found: &Remedy) -> Value {
     })
 }
 
-fn console(console: &Result<Console, NoConsole>) -> Value {
+fn console(console: &Result<Console, String>) -> Value {
     match console {
         Ok(console) => json!({
             "views": console.views,
@@ -164,7 +156,7 @@ fn console(console: &Result<Console, NoConsole>) -> Value {
             "replicasByConsoleView": console.replicas_by_console_view,
             "podsLeftOut": console.unseen,
         }),
-        Err(cause) => json!({"error": missing::no_console(cause)}),
+        Err(cause) => json!({"error": cause}),
     }
 }
 

@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::explain::console;
-use crate::hpa::explain::explanation::{Explanation, NoConsole};
+use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::situation::{Assumption, Situation};
 use crate::inputs::choice::{Choice, Chosen, Need, PastFlags};
 use crate::inputs::flags::cluster::Cluster;
@@ -29,12 +29,14 @@ use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::model::object_name::{HPA, ObjectName, SCALED_OBJECT};
 use crate::model::selector::Selector;
+use crate::model::words::in_namespace;
 use crate::past::moment::Past;
 use crate::report::gap;
 use crate::report::print::{causes, complain};
 use crate::sources::autoscalers::gathered::{Broken, Gathered, WantedHpas};
 use crate::sources::autoscalers::live::Live;
 use crate::sources::autoscalers::readings::Reader;
+use crate::sources::exporters::error::Silent;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::{Api, Query, Resource};
 use crate::sources::kubernetes::metrics::MetricsApis;
@@ -82,7 +84,7 @@ struct Input {
 /// The cgroups' figures, and why an HPA's pods may not be among them.
 struct Cgroups {
     nodes: Vec<NodeReport>,
-    if_missing: NoConsole,
+    if_missing: String,
 }
 
 /// By namespace and name.
@@ -127,19 +129,12 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         );
     }
     let mut status = ExitCode::SUCCESS;
-    for Broken {
-        namespace,
-        name,
-        error,
-        ..
-    } in entries.iter().filter_map(|entry| entry.as_ref().err())
-    {
-        let subject = if namespace.is_empty() {
-            String::new()
-        } else {
-            format!("HPA {namespace}/{name}: ")
+    for broken in entries.iter().filter_map(|entry| entry.as_ref().err()) {
+        let subject = match broken.namespace.as_str() {
+            "" => String::new(),
+            namespace => format!("HPA {namespace}/{}: ", broken.name),
         };
-        complain("error", &format!("{subject}{error}"));
+        complain("error", &format!("{subject}{}", broken.error));
         status = ExitCode::FAILURE;
     }
     Ok(status)
@@ -167,7 +162,7 @@ impl Args {
                 return Ok(Input {
                     hpas: vec![Ok(situation)],
                     flags: self.controller.flags(None),
-                    cgroups: Cgroups::none(NoConsole::NoRssGiven),
+                    cgroups: Cgroups::none("give --rss and --limit"),
                 });
             }
             if self.what_if.gives_a_load() && !self.cluster.is_configured() {
@@ -191,12 +186,9 @@ impl Args {
         let cgroups = if inputs.asks_exporters() {
             Cgroups::of_exporters(inputs, None).await
         } else if self.files.name_cgroups() {
-            Cgroups {
-                nodes: inputs.reports(None).await?.reports,
-                if_missing: NoConsole::NoCgroupForItsPods,
-            }
+            Cgroups::of(reports(inputs, None).await?.0)
         } else {
-            Cgroups::none(NoConsole::NoCgroupsGiven)
+            Cgroups::none("give --rss and --limit, or --exporter URL")
         };
         self.among(documents, self.scope.namespace(None), cgroups, "the input")
     }
@@ -210,7 +202,7 @@ impl Args {
         }
         let namespace = self.scope.namespace(inputs.api());
         let today = match (inputs.documents(), inputs.api()) {
-            (Some(documents), _) => documents.parse_all("HorizontalPodAutoscaler")?,
+            (Some(documents), _) => documents.parse_all(HPA)?,
             (None, Some(api)) => match api
                 .list(&Query::all(Resource::hpas()).within(namespace))
                 .await
@@ -226,19 +218,9 @@ impl Args {
         let (documents, nodes) = past.autoscalers(namespace, &today).await?;
         remark_on(past);
         let place = format!("Prometheus at {}", past.moment());
-        ensure!(
-            documents
-                .of_kind("HorizontalPodAutoscaler")
-                .next()
-                .is_some(),
-            "{} in {place}",
-            self.none_found(namespace)
-        );
-        let cgroups = Cgroups {
-            nodes,
-            if_missing: NoConsole::NoCgroupForItsPods,
-        };
-        self.among(&documents, namespace, cgroups, &place)
+        let has_hpas = documents.of_kind(HPA).next().is_some();
+        ensure!(has_hpas, "{} in {place}", self.none_found(namespace));
+        self.among(&documents, namespace, Cgroups::of(nodes), &place)
     }
 
     /// `place` says where the documents are from.
@@ -316,7 +298,7 @@ impl Args {
         let cgroups = if shows_details && !nodes.is_empty() {
             Cgroups::of_exporters(inputs, Some(nodes)).await
         } else {
-            Cgroups::none(NoConsole::NoPods)
+            Cgroups::none("it has no pods")
         };
         Ok(Input {
             hpas,
@@ -332,10 +314,7 @@ impl Args {
             Some(name) => format!(" whose target is {name}"),
             None => String::new(),
         };
-        let place = namespace
-            .map(|namespace| format!(" in namespace {namespace}"))
-            .unwrap_or_default();
-        format!("there is no HPA{subject}{place}")
+        format!("there is no HPA{subject}{}", in_namespace(&namespace))
     }
 
     fn explain(
@@ -343,7 +322,7 @@ impl Args {
         mut situation: Situation,
         flags: Flags,
         measured: &Measured<'_>,
-        if_missing: &NoConsole,
+        if_missing: &str,
     ) -> Result<Explanation, Broken> {
         let hpa = Arc::clone(&situation.hpa);
         let report_of = |pod: &str| measured.get(&(hpa.namespace.as_str(), pod)).copied();
@@ -356,10 +335,10 @@ impl Args {
                 .apply(situation, flags.version)
                 .map_err(|error| Broken::of(&hpa, Arc::new(error)))?;
             if !hpa.namespace.is_empty() {
-                let keeps_console_view = comparison.is_some() && memory.is_none();
-                situation
-                    .assumptions
-                    .push(Assumption::WhatIf { keeps_console_view });
+                situation.assumptions.push(match (&comparison, memory) {
+                    (Some(_), None) => Assumption::WhatIfBesideConsole,
+                    _ => Assumption::WhatIf,
+                });
             }
         }
         if let Some(memory) = memory {
@@ -368,35 +347,49 @@ impl Args {
         let if_missing = if situation.memory_per_pod().is_some() {
             if_missing
         } else {
-            &NoConsole::NoUsagePerPod
+            "it needs each pod's usage or request"
         };
         let console = hpa
             .memory_metric()
-            .map(|_| comparison.ok_or_else(|| if_missing.clone()));
+            .map(|_| comparison.ok_or_else(|| if_missing.to_owned()));
         Ok(Explanation::new(situation, flags, console, containers))
     }
 }
 
 impl Cgroups {
-    fn none(because: NoConsole) -> Self {
+    fn of(nodes: Vec<NodeReport>) -> Self {
+        let if_missing = "none of its pods has a cgroup there".to_owned();
+        Self { nodes, if_missing }
+    }
+
+    fn none(because: &str) -> Self {
         Self {
             nodes: Vec::new(),
-            if_missing: because,
+            if_missing: because.to_owned(),
         }
     }
 
     /// The verdict needs no exporter, so one that can't be asked costs only the console's view.
     async fn of_exporters(inputs: &Inputs<'_>, nodes: Option<BTreeSet<String>>) -> Self {
-        let unreachable = |cause: String| NoConsole::Unreachable(Arc::from(Box::from(cause)));
-        match inputs.reports(nodes).await {
-            Ok(replies) => Self {
-                if_missing: match replies.silent.first() {
-                    Some(silent) => unreachable(format!("{}: {}", silent.node, silent.error)),
-                    None => NoConsole::NoExporterHasItsPods,
-                },
-                nodes: replies.reports,
-            },
-            Err(error) => Self::none(unreachable(causes(&error))),
-        }
+        let (nodes, silent) = match reports(inputs, nodes).await {
+            Ok(replies) => replies,
+            Err(error) => return Self::none(&causes(&error)),
+        };
+        let if_missing = match silent.first() {
+            Some(silent) => format!("{}: {}", silent.node, silent.error),
+            None => "no exporter has figures for its pods".to_owned(),
+        };
+        Self { nodes, if_missing }
     }
+}
+
+/// In order of name.
+async fn reports(
+    inputs: &Inputs<'_>,
+    nodes: Option<BTreeSet<String>>,
+) -> Result<(Vec<NodeReport>, Vec<Silent>)> {
+    let mut reports = Vec::new();
+    let silent = inputs.each_report(nodes, |it| reports.push(it)).await?;
+    reports.sort_by(|a, b| a.node.cmp(&b.node));
+    Ok((reports, silent))
 }

@@ -135,9 +135,7 @@ impl Args {
     async fn look(&self) -> Result<Fleet> {
         let inputs = self.choice().open(Need::Nodes).await?;
         let mut fleet = match &inputs.kind {
-            InputKind::Demo(documents) | InputKind::Files(documents) => {
-                self.in_files(&inputs, documents).await?
-            }
+            InputKind::Files(documents) => self.in_files(&inputs, documents).await?,
             InputKind::Cluster(api) => {
                 let mut fleet = node_requests::of_cluster(api, self.name()).await?;
                 self.ask_exporters(&inputs, &mut fleet).await?;

@@ -1,5 +1,9 @@
 //! `memgap node`: what fits, what fills a node, and who is evicted first.
 
+use std::convert::identity;
+
+use anstyle::Style;
+
 use super::evictions;
 use crate::memory::node::{NodeReport, Outlook};
 use crate::memory::placement::Placement;
@@ -8,8 +12,9 @@ use crate::memory::room::Room;
 use crate::memory::working_set::{Filler, Split};
 use crate::model::units::Bytes;
 use crate::report::node::{self as words};
-use crate::report::screen::{PLAIN, Screen, WARNING};
+use crate::report::screen::{PLAIN, Screen, WARNING, warning_if};
 use crate::report::table::Table;
+use crate::report::table::columns::Columns;
 use crate::report::units::{bytes, bytes_at_least, names, or_dash};
 use crate::sources::fleet::{Fleet, NodeView};
 
@@ -112,36 +117,36 @@ fn draw_sum(screen: &mut Screen, NodeView { name, room, .. }: &NodeView) {
 }
 
 fn draw_list(screen: &mut Screen, nodes: &[NodeView], request: Option<Bytes>) {
-    let has_huge_pages = nodes
-        .iter()
-        .any(|node| node.room.huge_pages_bytes.is_some());
-    let mut titles = vec!["NODE", ">CAPACITY"];
-    if has_huge_pages {
-        titles.push(">HUGE-PAGES");
+    let mut all = Columns::<NodeView>::new();
+    all.add("NODE", name_with_state);
+    all.optional(">CAPACITY", bytes, |it| it.room.capacity_bytes);
+    if nodes.iter().any(|it| it.room.huge_pages_bytes.is_some()) {
+        all.optional(">HUGE-PAGES", bytes, |it| it.room.huge_pages_bytes);
     }
-    titles.extend([
-        ">RESERVED",
-        ">ALLOCATABLE",
-        ">REQUESTED",
-        ">LARGEST-REQUEST",
-    ]);
-    if request.is_some() {
-        titles.extend(["FITS", "FITS-NEW-NODE"]);
+    all.optional(">RESERVED", bytes, |it| it.room.reserved_bytes());
+    all.optional(">ALLOCATABLE", bytes, |it| it.room.allocatable_bytes);
+    all.optional(">REQUESTED", bytes, |it| it.room.requested_bytes);
+    all.optional(">LARGEST-REQUEST", bytes, |it| {
+        it.room.largest_request_bytes()
+    });
+    if let Some(request) = request {
+        all.optional("FITS", identity, move |it| match it.room.fit(request)? {
+            fit if fit.fits && !fit.is_schedulable => Some("takes no pods".to_owned()),
+            fit => Some(fits(&it.room, fit.short_by_bytes)),
+        });
+        all.optional("FITS-NEW-NODE", identity, move |it| {
+            Some(fits(
+                &it.room,
+                it.room.fit(request)?.new_node_short_by_bytes,
+            ))
+        });
     }
-    titles.extend([">BEFORE-EVICTION", "EVICTED-FIRST"]);
-
-    let mut table = Table::new(&titles);
-    for node in nodes {
-        let mut cells = vec![name_with_state(node)];
-        cells.extend(size_cells(&node.room, has_huge_pages));
-        if let Some(request) = request {
-            cells.extend(fit_cells(&node.room, request));
-        }
-        cells.extend(eviction_cells(node));
-        let style = if is_in_danger(node) { WARNING } else { PLAIN };
-        table.row(style, cells);
-    }
-    table.draw(screen, "");
+    all.optional(">BEFORE-EVICTION", room_left, |it| it.report()?.outlook());
+    all.optional("EVICTED-FIRST", identity, |it| {
+        let first = it.eviction_order().first()?;
+        Some(format!("{}/{}", first.namespace, first.pod))
+    });
+    all.table(nodes, style).draw(screen, "");
     draw_order_faults(screen, nodes);
 }
 
@@ -152,57 +157,26 @@ fn name_with_state(node: &NodeView) -> String {
     }
 }
 
-fn size_cells(room: &Room, has_huge_pages: bool) -> impl Iterator<Item = String> {
-    let mut sizes = vec![room.capacity_bytes];
-    if has_huge_pages {
-        sizes.push(room.huge_pages_bytes);
-    }
-    sizes.extend([
-        room.reserved_bytes(),
-        room.allocatable_bytes,
-        room.requested_bytes,
-        room.largest_request_bytes(),
-    ]);
-    sizes.into_iter().map(|size| or_dash(size, bytes))
-}
-
-fn fit_cells(room: &Room, request: Bytes) -> [String; 2] {
-    let Some(fit) = room.fit(request) else {
-        return ["-", "-"].map(str::to_owned);
-    };
-    let answer = |short_by| match short_by {
+fn fits(room: &Room, short_by: Bytes) -> String {
+    match short_by {
         Bytes::ZERO if room.requested_bytes.is_none() => "maybe".to_owned(),
         Bytes::ZERO => "yes".to_owned(),
         short_by => format!("no, by {}", bytes_at_least(short_by)),
-    };
-    let here = if fit.fits && !fit.is_schedulable {
-        "takes no pods".to_owned()
-    } else {
-        answer(fit.short_by_bytes)
-    };
-    [here, answer(fit.new_node_short_by_bytes)]
+    }
 }
 
-fn eviction_cells(node: &NodeView) -> [String; 2] {
-    let left = or_dash(
-        node.report().and_then(NodeReport::outlook),
-        |outlook| match outlook {
-            Outlook::Evicting => "0".to_owned(),
-            Outlook::EvictionAfter(left) => bytes(left),
-            Outlook::OomKillAfter(left) => format!("OOM after {}", bytes(left)),
-        },
-    );
-    let first = node.eviction_order().first();
-    [
-        left,
-        or_dash(first, |pod| format!("{}/{}", pod.namespace, pod.pod)),
-    ]
+fn room_left(outlook: Outlook) -> String {
+    match outlook {
+        Outlook::Evicting => "0".to_owned(),
+        Outlook::EvictionAfter(left) => bytes(left),
+        Outlook::OomKillAfter(left) => format!("OOM after {}", bytes(left)),
+    }
 }
 
-fn is_in_danger(node: &NodeView) -> bool {
+fn style(node: &NodeView) -> Style {
     let outlook = node.report().and_then(NodeReport::outlook);
     let is_dire = matches!(outlook, Some(Outlook::Evicting | Outlook::OomKillAfter(_)));
-    is_dire || !node.room.conditions.is_empty()
+    warning_if(is_dire || !node.room.conditions.is_empty())
 }
 
 fn draw_order_faults(screen: &mut Screen, nodes: &[NodeView]) {
@@ -245,11 +219,7 @@ fn draw_pending(screen: &mut Screen, fleet: &Fleet, most: usize) {
     let mut table = Table::new(&["NAMESPACE", "POD", ">REQUEST", "VERDICT"]);
     for pod in pods.iter().take(most) {
         let placement = Placement::of(pod.request_bytes, &nodes);
-        let style = if placement.fits() == Some(false) {
-            WARNING
-        } else {
-            PLAIN
-        };
+        let style = warning_if(placement.fits() == Some(false));
         let (size, verdict) = (bytes(pod.request_bytes), words::pending_verdict(&placement));
         table.row(
             style,
@@ -273,11 +243,6 @@ fn draw_autoscaled(screen: &mut Screen, fleet: &Fleet, most: usize) {
     workloads.sort_by_key(|(_, maximum)| maximum.fits != Some(false));
     let mut table = Table::new(&["NAMESPACE", "WORKLOAD", ">MAXIMUM", ">REQUEST", "VERDICT"]);
     for (workload, maximum) in workloads.iter().take(most) {
-        let style = if maximum.fits == Some(false) {
-            WARNING
-        } else {
-            PLAIN
-        };
         let cells = [
             workload.namespace.clone(),
             format!("{}/{}", workload.workload_kind, workload.workload),
@@ -285,7 +250,7 @@ fn draw_autoscaled(screen: &mut Screen, fleet: &Fleet, most: usize) {
             or_dash(workload.request_bytes, bytes),
             words::maximum_verdict(maximum),
         ];
-        table.row(style, cells);
+        table.row(warning_if(maximum.fits == Some(false)), cells);
     }
     screen.heading("Workloads at their HPA's maximum, each taken alone");
     table.draw(screen, "");
@@ -328,19 +293,13 @@ fn draw_order(screen: &mut Screen, node: &NodeView) {
         return screen.paragraph("", &format!("Unknown: {reason}."));
     }
     if let Some(headroom) = node.report().and_then(words::headroom) {
-        let style = if is_in_danger(node) { WARNING } else { PLAIN };
-        screen.styled_paragraph(style, "", &headroom);
+        screen.styled_paragraph(style(node), "", &headroom);
     }
     if let Some(fault) = words::order_fault(node) {
         screen.styled_paragraph(WARNING, "", &format!("Incomplete: {fault}."));
     }
     let mut table = Table::new(&[">#", "NAMESPACE", "POD", ">WORKING-SET", "REASON"]);
     for (pod, rank) in node.eviction_order().iter().zip(1..) {
-        let style = if pod.above_request_bytes > Some(0) {
-            WARNING
-        } else {
-            PLAIN
-        };
         let cells = [
             format!("{rank}"),
             pod.namespace.to_string(),
@@ -348,7 +307,7 @@ fn draw_order(screen: &mut Screen, node: &NodeView) {
             or_dash(pod.kubelet_wss_bytes, bytes),
             words::reason_for_rank(pod),
         ];
-        table.row(style, cells);
+        table.row(warning_if(pod.above_request_bytes > Some(0)), cells);
     }
     table.draw(screen, "");
     let rule = "Pods above their request go first, then those of lower priority. Static and critical pods never go.";

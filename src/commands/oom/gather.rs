@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::exporter::node::error::ObjectsError;
+use crate::inputs::flags::scope::WantedPods;
 use crate::memory::node::{NodeReport, RECORDING};
 use crate::memory::oom::exit::OtherExit;
 use crate::memory::oom::report::{NodeOoms, OomReport};
-use crate::model::meta::Labels;
 use crate::model::pod::Pod;
-use crate::model::selector::Selector;
 use crate::past::moment;
 use crate::sources::exporters::error::Silent;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
@@ -19,16 +18,9 @@ use crate::sources::revisions;
 /// What `/api/v1/ooms` said on the lab's node, in a run of `tests/cluster/test_oom.py`.
 const DEMO: &[u8] = include_bytes!("demo-ooms.json");
 
-#[derive(Clone, Copy)]
-pub struct Wanted<'a> {
-    pub namespace: Option<&'a str>,
-    pub pod: Option<&'a str>,
-    pub node: Option<&'a str>,
-    pub selector: Option<&'a Selector>,
-}
-
+#[derive(Default)]
 pub struct Gathered<'a> {
-    pub wanted: Wanted<'a>,
+    pub wanted: WantedPods<'a>,
     pub report: OomReport,
     /// The moment that the report is of.
     pub time: Timestamp,
@@ -45,33 +37,12 @@ pub struct Gathered<'a> {
     has_wanted_pod: Option<bool>,
 }
 
-impl Wanted<'_> {
-    fn has_node(&self, node: &str) -> bool {
-        self.node.is_none_or(|wanted| wanted == node)
-    }
-
-    fn has_pod(&self, namespace: &str, name: &str, labels: &Labels) -> bool {
-        self.namespace.is_none_or(|wanted| wanted == namespace)
-            && self.pod.is_none_or(|wanted| wanted == name)
-            && self
-                .selector
-                .is_none_or(|selector| selector.matches(labels))
-    }
-}
-
 impl<'a> Gathered<'a> {
-    pub fn new(wanted: Wanted<'a>, time: Timestamp) -> Self {
+    pub fn new(wanted: WantedPods<'a>, time: Timestamp) -> Self {
         Self {
             wanted,
-            report: OomReport::default(),
             time,
-            silent: Vec::new(),
-            is_demo: false,
-            has_status_alone: false,
-            has_figures_alone: false,
-            recording_since: None,
-            nodes: BTreeSet::new(),
-            has_wanted_pod: None,
+            ..Self::default()
         }
     }
 
@@ -85,7 +56,7 @@ impl<'a> Gathered<'a> {
         let report = &self.report;
         let is_seen =
             report.has_deaths() || !report.at_risk.is_empty() || self.has_wanted_pod.is_some();
-        self.wanted.pod.filter(|_| !is_seen)
+        self.wanted.name.filter(|_| !is_seen)
     }
 
     pub fn add(&mut self, mut reply: NodeOoms) {
@@ -126,7 +97,7 @@ impl<'a> Gathered<'a> {
 
     /// Of the pods on the nodes that have not answered. They are taken one by one, and none is kept.
     pub async fn add_pods_from(&mut self, api: &Api) -> Result<(), ApiError> {
-        let query = match (self.wanted.pod, self.wanted.node) {
+        let query = match (self.wanted.name, self.wanted.node) {
             (Some(name), _) => Query::named(Resource::pods(), Some(name)),
             (None, Some(node)) => Query::pods_on(node),
             (None, None) => Query::all(Resource::pods()),
@@ -161,7 +132,7 @@ impl<'a> Gathered<'a> {
     /// Fails for the name of a pod that neither exists nor is remembered, since that is likely a typo.
     pub fn finish(&mut self) -> Result<(), ObjectsError> {
         self.report.sort();
-        match (self.wanted.pod, self.has_wanted_pod) {
+        match (self.wanted.name, self.has_wanted_pod) {
             (Some(name), Some(false)) if !self.report.has_deaths() => {
                 Err(ObjectsError::NoSuchPod {
                     namespace: self.wanted.namespace.map(str::to_owned),

@@ -8,7 +8,6 @@ pub mod terminal;
 
 use std::collections::BTreeSet;
 use std::io;
-use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
@@ -23,7 +22,7 @@ use crate::model::pod::Pod;
 use crate::past::moment::Past;
 use crate::report::print::{causes, complain, left_out};
 use crate::sources::kubernetes::api::Api;
-use gather::{Gathered, Wanted};
+use gather::Gathered;
 use json::Ooms;
 use terminal::Layout;
 
@@ -49,7 +48,7 @@ pub struct Args {
     past: PastFlags,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     args.past.check(&args.pods)?;
     let choice = args
         .sources
@@ -61,24 +60,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         args.watch.clear(&args.output)?;
         Ok(args.show(&gathered, inputs.past())?)
     };
-    inputs.repeat(&args.watch, round).await?;
-    Ok(ExitCode::SUCCESS)
+    inputs.repeat(&args.watch, round).await
 }
 
 impl Args {
     async fn gather<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<Gathered<'a>> {
         let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
-        let wanted = Wanted {
-            namespace: own_namespace.or(self.pods.scope.namespace(inputs.api())),
-            pod: self.pod.as_ref().map(|pod| pod.name.as_str()),
-            node: self.pods.node.as_deref(),
-            selector: self.pods.selector.as_ref(),
-        };
+        let mut wanted = self.pods.wanted(inputs.api());
+        wanted.namespace = own_namespace.or(wanted.namespace);
+        wanted.name = self.pod.as_ref().map(|pod| pod.name.as_str());
         let moment = inputs.past().map_or_else(Timestamp::now, Past::moment);
         let mut gathered = Gathered::new(wanted, moment);
         let has_cgroups = self.sources.source.files.name_cgroups();
         match &inputs.kind {
-            InputKind::Demo(_) => gathered.add_demo()?,
+            _ if self.sources.source.files.demo => gathered.add_demo()?,
             InputKind::Cluster(api) => {
                 self.ask_cluster(inputs, api, &mut gathered).await?;
                 gathered.blame_lowered_limits(api).await;

@@ -1,13 +1,22 @@
 //! The tables of `memgap oom`.
 
-use anstyle::Style;
+use std::convert::identity;
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
+use crate::memory::oom::eviction::Eviction;
+use crate::memory::oom::exit::OtherExit;
+use crate::memory::oom::incident::Incident;
 use crate::memory::oom::report::OomReport;
+use crate::memory::oom::risk::Risk;
+use crate::memory::oom::subject::Subject;
+use crate::model::words::key;
 use crate::report::oom::{ago, rate};
 use crate::report::screen::{PLAIN, WARNING};
 use crate::report::table::Table;
-use crate::report::units::{bytes, or_dash, percent, roughly};
+use crate::report::table::columns::Columns;
+use crate::report::units::{bytes, percent, roughly};
 
 #[derive(Clone, Copy)]
 pub struct Tables<'a> {
@@ -18,94 +27,69 @@ pub struct Tables<'a> {
 
 impl Tables<'_> {
     pub fn kills(self) -> Table {
-        let rows = self.report.ooms.iter().map(|incident| {
-            let kill = &incident.kill;
-            let cells = vec![
-                ago(kill.time, self.now),
-                kill.scope.label().to_owned(),
-                kill.shape.label().to_owned(),
-                or_dash(kill.limit_bytes, bytes),
-                or_dash(kill.part, |part| part.label().to_owned()),
-                or_dash(kill.age_seconds, |age| roughly(age.into())),
-                kill.time.to_string(),
-            ];
-            (incident.subject.key(), cells, &*incident.subject.node)
-        });
-        let (usual, wide) = (
-            ["WHEN", "SCOPE", "SHAPE", ">LIMIT"],
-            ["PART", ">RAN FOR", "TIME"],
-        );
-        self.table(PLAIN, &usual, &wide, rows)
+        let mut all = names(|it: &Incident| &it.subject);
+        all.add("WHEN", |it| ago(it.kill.time, self.now));
+        all.add("SCOPE", |it| key(it.kill.scope));
+        all.add("SHAPE", |it| key(it.kill.shape));
+        all.optional(">LIMIT", bytes, |it| it.kill.limit_bytes);
+        if self.is_wide {
+            all.optional("PART", key, |it| it.kill.part);
+            all.optional(">RAN FOR", roughly, |it| it.kill.age_seconds.map(u64::from));
+            all.add("TIME", |it| it.kill.time);
+            all.add("NODE", |it| dash_if_empty(&it.subject.node));
+        }
+        all.table(self.report.ooms.iter().map(Arc::as_ref), |_| PLAIN)
     }
 
     pub fn evictions(self) -> Table {
-        let rows = self.report.evictions.iter().map(|eviction| {
-            let cells = vec![
-                or_dash(eviction.time, |time| ago(time, self.now)),
-                or_dash(eviction.usage_bytes, bytes),
-                or_dash(eviction.request_bytes, bytes),
-                or_dash(eviction.time, |time| time.to_string()),
-            ];
-            (eviction.subject.key(), cells, &*eviction.subject.node)
-        });
-        self.table(PLAIN, &["WHEN", ">USED", ">REQUEST"], &["TIME"], rows)
+        let mut all = names(|it: &Eviction| &it.subject);
+        all.optional("WHEN", |time| ago(time, self.now), |it| it.time);
+        all.optional(">USED", bytes, |it| it.usage_bytes);
+        all.optional(">REQUEST", bytes, |it| it.request_bytes);
+        if self.is_wide {
+            all.optional("TIME", identity, |it| it.time);
+            all.add("NODE", |it| dash_if_empty(&it.subject.node));
+        }
+        all.table(self.report.evictions.iter().map(Arc::as_ref), |_| PLAIN)
     }
 
     pub fn other_exits(self) -> Table {
-        let rows = self.report.suspect_exits().map(|exit| {
-            let cells = vec![
-                or_dash(exit.time, |time| ago(time, self.now)),
-                or_dash(exit.exit_code, |code| code.to_string()),
-                or_dash(exit.restarts, |restarts| restarts.to_string()),
-                or_dash(exit.suspect, |suspect| suspect.label().to_owned()),
-                or_dash(exit.time, |time| time.to_string()),
-            ];
-            (exit.subject.key(), cells, &*exit.subject.node)
-        });
-        let usual = ["WHEN", ">EXIT CODE", ">RESTARTS", "SUSPECT"];
-        self.table(PLAIN, &usual, &["TIME"], rows)
+        let mut all = names(|it: &OtherExit| &it.subject);
+        all.optional("WHEN", |time| ago(time, self.now), |it| it.time);
+        all.optional(">EXIT CODE", identity, |it| it.exit_code);
+        all.optional(">RESTARTS", identity, |it| it.restarts);
+        all.optional("SUSPECT", key, |it| it.suspect);
+        if self.is_wide {
+            all.optional("TIME", identity, |it| it.time);
+            all.add("NODE", |it| dash_if_empty(&it.subject.node));
+        }
+        all.table(self.report.suspect_exits(), |_| PLAIN)
     }
 
     pub fn risks(self) -> Table {
-        let rows = self.report.at_risk.iter().map(|risk| {
-            let danger = if risk.is_of_eviction() {
-                "eviction"
-            } else {
-                "OOM kill"
-            };
-            let cells = vec![
-                bytes(risk.unreclaimable_bytes),
-                or_dash(risk.limit_bytes, bytes),
-                or_dash(risk.unreclaimable_limit_ratio, percent),
-                or_dash(risk.seconds_left(), roughly),
-                danger.to_owned(),
-                or_dash(risk.bytes_per_second, rate),
-            ];
-            (risk.subject.key(), cells, &*risk.subject.node)
+        let mut all = names(|it: &Risk| &it.subject);
+        all.add(">UNRECLAIMABLE", |it| bytes(it.unreclaimable_bytes));
+        all.optional(">LIMIT", bytes, |it| it.limit_bytes);
+        all.optional(">USED", percent, |it| it.unreclaimable_limit_ratio);
+        all.optional(">TIME LEFT", roughly, Risk::seconds_left);
+        all.add("RISK", |it| match it.is_of_eviction() {
+            true => "eviction",
+            false => "OOM kill",
         });
-        let usual = [">UNRECLAIMABLE", ">LIMIT", ">USED", ">TIME LEFT", "RISK"];
-        self.table(WARNING, &usual, &[">GROWTH"], rows)
-    }
-
-    /// Each row starts with the container's names, and in a wide table ends with its node.
-    fn table<'a>(
-        self,
-        style: Style,
-        usual: &[&str],
-        wide: &[&str],
-        rows: impl Iterator<Item = ([&'a str; 3], Vec<String>, &'a str)>,
-    ) -> Table {
-        let mut titles = [&["NAMESPACE", "POD", "CONTAINER"], usual].concat();
         if self.is_wide {
-            titles.extend(wide.iter().chain(&["NODE"]));
+            all.optional(">GROWTH", rate, |it| it.bytes_per_second);
+            all.add("NODE", |it| dash_if_empty(&it.subject.node));
         }
-        let mut table = Table::new(&titles);
-        for (names, cells, node) in rows {
-            let cells = names.map(dash_if_empty).into_iter().chain(cells);
-            table.row(style, cells.chain([dash_if_empty(node)]).take(titles.len()));
-        }
-        table
+        all.table(&self.report.at_risk, |_| WARNING)
     }
+}
+
+fn names<'a, T: 'a>(subject: fn(&T) -> &Subject) -> Columns<'a, T> {
+    let mut all = Columns::new();
+    for (index, title) in ["NAMESPACE", "POD", "CONTAINER"].into_iter().enumerate() {
+        all.add(title, move |it| dash_if_empty(subject(it).key()[index]));
+    }
+    all
 }
 
 fn dash_if_empty(text: &str) -> String {

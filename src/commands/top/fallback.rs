@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use crate::inputs::flags::scope::WantedPods;
 use crate::memory::container::Absence;
 use crate::memory::figures::{Figures, Parts};
 use crate::memory::node::NodeReport;
@@ -11,20 +12,11 @@ use crate::memory::oom::status;
 use crate::memory::pod::{PodCgroup, PodReport};
 use crate::model::meta::Key;
 use crate::model::pod::Pod;
-use crate::model::selector::Selector;
 use crate::model::units::Bytes;
 use crate::model::usage::PodMetrics;
 use crate::sources::exporters::error::{Silence, Silent};
 use crate::sources::kubelet::{self, ContainerStats, Summary};
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
-
-/// Which pods are wanted, and how long a kubelet may take.
-pub struct WantedPods<'a> {
-    pub namespace: Option<&'a str>,
-    pub node: Option<&'a str>,
-    pub selector: Option<&'a Selector>,
-    pub timeout: Duration,
-}
 
 pub enum Fallback {
     /// RSS and the working set.
@@ -54,19 +46,20 @@ struct Sample {
 type Samples = HashMap<Key, Sample>;
 type PodsByNode = BTreeMap<String, Vec<Pod>>;
 
+/// `timeout` is how long a kubelet may take.
 pub async fn each_report(
     api: &Api,
     wanted: &WantedPods<'_>,
+    timeout: Duration,
     mut on_report: impl FnMut(NodeReport),
 ) -> Result<Fallback, FallbackError> {
     let pods = pods_by_node(api, wanted)
         .await
         .map_err(FallbackError::Pods)?;
-    let kubelets =
-        match from_kubelets(&api.with_timeout(wanted.timeout), &pods, &mut on_report).await {
-            Ok(silent) => return Ok(Fallback::Kubelets { silent }),
-            Err(error) => error,
-        };
+    let kubelets = match from_kubelets(&api.with_timeout(timeout), &pods, &mut on_report).await {
+        Ok(silent) => return Ok(Fallback::Kubelets { silent }),
+        Err(error) => error,
+    };
     let samples = match from_metrics_api(api, wanted).await {
         Ok(samples) => samples,
         Err(metrics) => return Err(FallbackError::Usage { kubelets, metrics }),
@@ -202,18 +195,8 @@ fn report<'a>(
 }
 
 fn pod_report(pod: &Pod, sample: &Sample) -> PodReport {
-    let mut containers = Vec::new();
-    for container in &pod.containers {
-        if container.running_id.is_none() || pod.is_finished() {
-            containers.extend(status::stopped_container(pod, container));
-            continue;
-        }
-        let figures = sample.containers.get(&container.name).copied();
-        containers.push(status::container(
-            container,
-            figures.ok_or(Absence::NoSample),
-        ));
-    }
+    let figures = |name: &str| sample.containers.get(name).copied();
+    let containers = status::containers(pod, |name| figures(name).ok_or(Absence::NoSample));
     let mut report = PodReport {
         lifetime: PodLifetime::of(pod, None),
         ..PodReport::new(pod, PodCgroup::Missing, containers, None)

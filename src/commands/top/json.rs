@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::summary::rows::{NoHpaView, Row};
-use crate::memory::oom::Down;
+use super::summary::health::Health;
+use super::summary::rows::{NoHpaView, Owner, Row};
 use crate::memory::views::Views;
 use crate::model::units::Bytes;
 use crate::sources::exporters::error::Silent;
@@ -22,9 +22,8 @@ pub struct Top<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry<'a> {
-    namespace: &'a str,
-    workload: &'a str,
-    workload_kind: &'a str,
+    #[serde(flatten)]
+    owner: &'a Owner,
     pod: Option<&'a str>,
     container: Option<&'a str>,
     nodes: &'a [Arc<str>],
@@ -40,17 +39,9 @@ struct Entry<'a> {
     missing_request: Option<&'a str>,
     pod_kubelet_wss_bytes: Option<Bytes>,
     unowned_bytes: Option<Bytes>,
-    peak_bytes: Option<Bytes>,
-    swap_bytes: Option<Bytes>,
-    restarts: Option<u32>,
-    ooms: u32,
-    oom_kills: Option<u64>,
-    last_oom_timestamp_seconds: Option<i64>,
-    unreclaimable_limit_ratio: Option<f64>,
-    seconds_to_limit: Option<u64>,
+    #[serde(flatten)]
+    health: &'a Health,
     seconds_to_eviction: Option<u64>,
-    down_containers: u32,
-    down: Option<&'a Down>,
 }
 
 fn one_by_one<S: Serializer>(rows: &[Row], serializer: S) -> Result<S::Ok, S::Error> {
@@ -62,9 +53,7 @@ impl<'a> Entry<'a> {
         let (totals, health) = (&row.totals, &row.health);
         let parts = totals.parts.iter();
         Self {
-            namespace: &row.owner.namespace,
-            workload: &row.owner.workload,
-            workload_kind: &row.owner.workload_kind,
+            owner: &row.owner,
             pod: row.pod.as_deref(),
             container: row.container.as_deref(),
             nodes: &row.nodes,
@@ -82,17 +71,8 @@ impl<'a> Entry<'a> {
             },
             pod_kubelet_wss_bytes: row.pod_wss,
             unowned_bytes: row.unowned,
-            peak_bytes: health.peak,
-            swap_bytes: health.swap,
-            restarts: health.restarts,
-            ooms: health.ooms,
-            oom_kills: health.killed_processes,
-            last_oom_timestamp_seconds: health.last_oom_seconds,
-            unreclaimable_limit_ratio: health.unreclaimable_limit_ratio,
-            seconds_to_limit: health.seconds_to_limit,
+            health,
             seconds_to_eviction: health.seconds_to_eviction(),
-            down_containers: health.down_containers,
-            down: health.down.as_deref(),
         }
     }
 }

@@ -11,22 +11,19 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
-use clap::builder::PossibleValue;
 use jiff::Timestamp;
 
 use crate::inputs::choice::{Need, PastFlags, SourceFlags};
 use crate::inputs::flags::output::{Output, Watch};
-use crate::inputs::flags::scope::PodFilter;
+use crate::inputs::flags::scope::{PodFilter, WantedPods};
 use crate::inputs::opened::{InputKind, Inputs};
 use crate::memory::node::{NodeReport, RECORDING};
-use crate::memory::pod::PodReport;
 use crate::past::moment::Past;
 use crate::report::gap::{self, Absences};
 use crate::report::print::{causes, complain, left_out};
 use crate::sources::exporters::error::{SearchError, Silence, Silent};
 use crate::sources::kubernetes::api::Api;
-use fallback::{Fallback, FallbackError, WantedPods};
+use fallback::{Fallback, FallbackError};
 use json::Top;
 use summary::rows::{Level, SortKey, Summary};
 use terminal::Layout;
@@ -55,7 +52,8 @@ pub struct Args {
 }
 
 /// What one round of reading has gathered.
-struct Round {
+struct Round<'a> {
+    wanted: WantedPods<'a>,
     summary: Summary,
     absences: Absences,
     /// The `source` of each report.
@@ -80,9 +78,9 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    async fn read(&self, inputs: &Inputs<'_>) -> Result<Round> {
-        let namespace = self.pods.scope.namespace(inputs.api());
+    async fn read<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<Round<'a>> {
         let mut round = Round {
+            wanted: self.pods.wanted(inputs.api()),
             summary: Summary::new(self.by),
             absences: Absences::default(),
             sources: BTreeSet::new(),
@@ -94,7 +92,7 @@ impl Args {
             _ => None,
         };
         let nodes = self.pods.nodes(cluster).await;
-        let on_report = |report| self.take_in(report, namespace, &mut round);
+        let on_report = |report| round.take_in(report);
         let lack = match inputs.each_report(nodes, on_report).await {
             Ok(silent) if silent.is_empty() || !round.sources.is_empty() => {
                 return Ok(Round { silent, ..round });
@@ -116,15 +114,15 @@ impl Args {
     }
 
     /// Reads what Kubernetes itself measures. `lack` says why no exporter was read.
-    async fn fall_back(&self, api: &Api, mut round: Round, lack: &str) -> Result<Round> {
-        let wanted = WantedPods {
-            namespace: self.pods.scope.namespace(Some(api)),
-            node: self.pods.node.as_deref(),
-            selector: self.pods.selector.as_ref(),
-            timeout: self.sources.exporters.timeout,
-        };
-        let on_report = |report| self.take_in(report, wanted.namespace, &mut round);
-        let taken = match fallback::each_report(api, &wanted, on_report).await {
+    async fn fall_back<'a>(
+        &self,
+        api: &Api,
+        mut round: Round<'a>,
+        lack: &str,
+    ) -> Result<Round<'a>> {
+        let (wanted, timeout) = (round.wanted, self.sources.exporters.timeout);
+        let on_report = |report| round.take_in(report);
+        let taken = match fallback::each_report(api, &wanted, timeout, on_report).await {
             Ok(taken) => taken,
             Err(FallbackError::Pods(error)) => return Err(error.into()),
             Err(error) => bail!("{lack}; and {error}"),
@@ -136,32 +134,7 @@ impl Args {
         Ok(round)
     }
 
-    fn take_in(&self, report: NodeReport, namespace: Option<&str>, round: &mut Round) {
-        round.sources.insert(report.source);
-        if self
-            .pods
-            .node
-            .as_ref()
-            .is_some_and(|node| *node != report.node)
-        {
-            return;
-        }
-        let node: Arc<str> = report.node.into();
-        for pod in report.pods.iter().filter(|pod| self.wants(pod, namespace)) {
-            round.summary.add(&node, pod);
-            for container in &pod.containers {
-                round.absences.add(pod, container);
-            }
-        }
-    }
-
-    fn wants(&self, pod: &PodReport, namespace: Option<&str>) -> bool {
-        let selector = self.pods.selector.as_ref();
-        namespace.is_none_or(|namespace| namespace == pod.namespace)
-            && selector.is_none_or(|selector| selector.matches(&pod.labels))
-    }
-
-    fn show(&self, inputs: &Inputs<'_>, round: Round) -> io::Result<()> {
+    fn show(&self, inputs: &Inputs<'_>, round: Round<'_>) -> io::Result<()> {
         let rows = round.summary.into_rows(self.sort_by);
         let is_recording = round.sources.contains(RECORDING);
         let is_live = !is_recording && !round.sources.contains("files");
@@ -179,7 +152,7 @@ impl Args {
             .print(data, |screen| terminal::draw(screen, &rows, &layout))?;
 
         if rows.is_empty() && !self.output.is_data() {
-            complain("note", &self.nothing_found(inputs));
+            complain("note", &nothing_found(round.wanted));
         }
         // Not for a pipe, whose reader has seen it before.
         if !rows.is_empty() && !self.output.is_data() && io::stdout().is_terminal() {
@@ -197,20 +170,36 @@ impl Args {
         left_out(&round.silent);
         Ok(())
     }
+}
 
-    fn nothing_found(&self, inputs: &Inputs<'_>) -> String {
-        let mut text = "no containers found".to_owned();
-        if let Some(namespace) = self.pods.scope.namespace(inputs.api()) {
-            text += &format!(" in namespace {namespace}");
+impl Round<'_> {
+    fn take_in(&mut self, report: NodeReport) {
+        self.sources.insert(report.source);
+        if !self.wanted.has_node(&report.node) {
+            return;
         }
-        if let Some(node) = &self.pods.node {
-            text += &format!(" on node {node}");
+        let node: Arc<str> = report.node.into();
+        for pod in &report.pods {
+            if self.wanted.has_pod(&pod.namespace, &pod.pod, &pod.labels) {
+                self.summary.add(&node, pod);
+                self.absences.add(pod);
+            }
         }
-        if let Some(selector) = &self.pods.selector {
-            text += &format!(" with the labels {selector}");
-        }
-        text
     }
+}
+
+fn nothing_found(wanted: WantedPods<'_>) -> String {
+    let mut text = "no containers found".to_owned();
+    if let Some(namespace) = wanted.namespace {
+        text += &format!(" in namespace {namespace}");
+    }
+    if let Some(node) = wanted.node {
+        text += &format!(" on node {node}");
+    }
+    if let Some(selector) = wanted.selector {
+        text += &format!(" with the labels {selector}");
+    }
+    text
 }
 
 /// With the reason of the first node that has an exporter.
@@ -221,39 +210,5 @@ fn none_answered(silent: &[Silent]) -> String {
     match running.or(silent.first()) {
         Some(Silent { node, error }) => format!("no exporter answered. {node}: {error}"),
         None => "no exporter answered".to_owned(),
-    }
-}
-
-impl ValueEnum for Level {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Container, Self::Pod, Self::Workload]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(match self {
-            Self::Container => "container",
-            Self::Pod => "pod",
-            Self::Workload => "workload",
-        }))
-    }
-}
-
-impl ValueEnum for SortKey {
-    fn value_variants<'a>() -> &'a [Self] {
-        use SortKey::*;
-        &[Gap, Hpa, Console, Rss, Wss, KubeletWss, Risk, Name]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Gap => PossibleValue::new("gap"),
-            Self::Hpa => PossibleValue::new("hpa"),
-            Self::Console => PossibleValue::new("console"),
-            Self::Rss => PossibleValue::new("rss"),
-            Self::Wss => PossibleValue::new("wss"),
-            Self::KubeletWss => PossibleValue::new("kubelet-wss").alias("memory"),
-            Self::Risk => PossibleValue::new("risk"),
-            Self::Name => PossibleValue::new("name"),
-        })
     }
 }

@@ -1,14 +1,17 @@
 //! `memgap top` as a table.
 
+use std::convert::identity;
+
+use anstyle::Style;
 use jiff::Timestamp;
 
 use super::summary::rows::{Level, Row, SortKey};
 use super::words;
 use crate::memory::figures::Part;
 use crate::report::gap;
-use crate::report::screen::{PLAIN, PROBLEM, Screen, WARNING};
-use crate::report::table::Table;
-use crate::report::units::{bytes, or_dash, percent, signed_bytes};
+use crate::report::screen::{PROBLEM, Screen, warning_if};
+use crate::report::table::columns::Columns;
+use crate::report::units::{bytes, percent, signed_bytes};
 
 pub struct Layout {
     pub level: Level,
@@ -18,38 +21,11 @@ pub struct Layout {
     pub now: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy)]
-enum Column {
-    Namespace,
-    Workload,
-    Pod,
-    Container,
-    Rss,
-    Wss,
-    KubeletWss,
-    Request,
-    Limit,
-    Console,
-    Hpa,
-    Gap,
-    Part(&'static str, Part),
-    Unreclaimable,
-    OfLimit,
-    PodWss,
-    Peak,
-    Swap,
-    Kills,
-    Restarts,
-    Node,
-    Cause,
-    Notes,
-}
-
-const USUAL_PARTS: [Column; 4] = [
-    Column::Part(">ACTIVE-CACHE", Part::ActiveCache),
-    Column::Part(">SHMEM", Part::Shmem),
-    Column::Part(">KERNEL", Part::Kernel),
-    Column::Part(">LAZY-FREE", Part::LazyFree),
+const USUAL_PARTS: [(&str, Part); 4] = [
+    (">ACTIVE-CACHE", Part::ActiveCache),
+    (">SHMEM", Part::Shmem),
+    (">KERNEL", Part::Kernel),
+    (">LAZY-FREE", Part::LazyFree),
 ];
 /// Shown only if a row has some.
 const RARE_PARTS: [(&str, Part); 3] = [
@@ -59,123 +35,81 @@ const RARE_PARTS: [(&str, Part); 3] = [
 ];
 
 pub fn draw(screen: &mut Screen, rows: &[Row], layout: &Layout) {
-    if rows.is_empty() {
-        return;
+    if !rows.is_empty() {
+        columns(rows, layout).table(rows, style).draw(screen, "");
     }
-    let columns = columns(rows, layout);
-    let titles: Vec<&str> = columns.iter().map(|column| column.title()).collect();
-    let mut table = Table::new(&titles);
-    for row in rows {
-        let style = if row.health.down_containers > 0 || row.health.at_risk.is_some() {
-            PROBLEM
-        } else if row.health.was_killed() || row.views().kubelet_wss_request_ratio > Some(1.0) {
-            WARNING
-        } else {
-            PLAIN
-        };
-        table.row(style, columns.iter().map(|column| column.cell(row, layout)));
-    }
-    table.draw(screen, "");
 }
 
-fn columns(rows: &[Row], layout: &Layout) -> Vec<Column> {
-    use Column::*;
-
-    let has_pods = rows.iter().any(|row| !row.owner.workload.is_empty());
-    let mut columns = match layout.level {
-        _ if !has_pods => vec![Container],
-        Level::Container => vec![Namespace, Pod, Container],
-        Level::Pod => vec![Namespace, Pod],
-        Level::Workload => vec![Namespace, Workload],
-    };
-    columns.extend([Rss, Wss, KubeletWss]);
-    if layout.is_wide {
-        columns.extend([Request, Limit]);
+fn style(row: &Row) -> Style {
+    if row.health.down_containers > 0 || row.health.at_risk.is_some() {
+        return PROBLEM;
     }
-    columns.extend([Console, Hpa, Gap]);
+    warning_if(row.health.was_killed() || row.views().kubelet_wss_request_ratio > Some(1.0))
+}
+
+fn columns<'a>(rows: &[Row], layout: &'a Layout) -> Columns<'a, Row> {
+    let has_pods = rows.iter().any(|row| !row.owner.workload.is_empty());
+    let mut all = names(layout.level, has_pods);
+    all.optional(">RSS", bytes, |row| row.totals.used?.rss);
+    all.optional(">WSS", bytes, |row| row.totals.used?.wss);
+    all.optional(">KUBELET-WSS", bytes, |row| {
+        Some(row.totals.used?.kubelet_wss)
+    });
     if layout.is_wide {
-        columns.extend(USUAL_PARTS);
-        for (title, part) in RARE_PARTS {
-            if rows.iter().any(|row| row.totals.parts.get(part).is_some()) {
-                columns.push(Part(title, part));
-            }
+        all.optional(">REQUEST", bytes, |row| row.totals.request.bytes);
+        all.optional(">LIMIT", bytes, |row| row.totals.limit.bytes);
+    }
+    all.optional(">CONSOLE", percent, |row| row.views().rss_limit_ratio);
+    all.optional(">HPA", percent, |row| row.views().kubelet_wss_request_ratio);
+    let signed = |points| format!("{points:+}");
+    all.optional(">GAP", signed, |row| gap::points(&row.views()));
+    if layout.is_wide {
+        let is_in_a_row = |part| rows.iter().any(|row| row.totals.parts.get(part).is_some());
+        let rare = RARE_PARTS.into_iter().filter(|it| is_in_a_row(it.1));
+        for (title, part) in USUAL_PARTS.into_iter().chain(rare) {
+            all.optional(title, signed_bytes, move |row| row.totals.parts.get(part));
         }
-        columns.push(Unreclaimable);
+        all.optional(">UNRECLAIMABLE", bytes, |row| row.unreclaimable);
     }
     if layout.is_wide || layout.sort_key == SortKey::Risk {
-        columns.extend([OfLimit, Peak, Swap, Kills, Restarts]);
+        all.optional(">OF-LIMIT", percent, |row| {
+            row.health.unreclaimable_limit_ratio
+        });
+        all.optional(">PEAK", bytes, |row| row.health.peak_bytes);
+        all.optional(">SWAP", bytes, |row| row.health.swap_bytes);
+        all.optional(">KILLS", identity, |row| row.health.kills());
+        all.optional(">RESTARTS", identity, |row| row.health.restarts);
     }
     if layout.is_wide && has_pods {
         if layout.level != Level::Container {
-            columns.push(PodWss);
+            all.optional(">POD-WSS", bytes, |row| row.pod_wss);
         }
-        columns.push(Node);
+        all.add("NODE", |row| match &row.nodes[..] {
+            [node] => node.to_string(),
+            nodes => format!("{} nodes", nodes.len()),
+        });
     }
-    columns.push(Cause);
+    all.optional("MAIN CAUSE", identity, words::cause);
     if rows.iter().any(|row| !words::notes(row, None).is_empty()) {
-        columns.push(Notes);
+        all.add("NOTES", |row| words::notes(row, layout.now).join(", "));
     }
-    columns
+    all
 }
 
-impl Column {
-    fn title(self) -> &'static str {
-        match self {
-            Self::Namespace => "NAMESPACE",
-            Self::Workload => "WORKLOAD",
-            Self::Pod => "POD",
-            Self::Container => "CONTAINER",
-            Self::Rss => ">RSS",
-            Self::Wss => ">WSS",
-            Self::KubeletWss => ">KUBELET-WSS",
-            Self::Request => ">REQUEST",
-            Self::Limit => ">LIMIT",
-            Self::Console => ">CONSOLE",
-            Self::Hpa => ">HPA",
-            Self::Gap => ">GAP",
-            Self::Part(title, _) => title,
-            Self::Unreclaimable => ">UNRECLAIMABLE",
-            Self::OfLimit => ">OF-LIMIT",
-            Self::PodWss => ">POD-WSS",
-            Self::Peak => ">PEAK",
-            Self::Swap => ">SWAP",
-            Self::Kills => ">KILLS",
-            Self::Restarts => ">RESTARTS",
-            Self::Node => "NODE",
-            Self::Cause => "MAIN CAUSE",
-            Self::Notes => "NOTES",
+fn names<'a>(level: Level, has_pods: bool) -> Columns<'a, Row> {
+    let mut all = Columns::<Row>::new();
+    if has_pods {
+        all.add("NAMESPACE", |row| row.owner.namespace.clone());
+        if level == Level::Workload {
+            all.add("WORKLOAD", |Row { owner, .. }| {
+                format!("{}/{}", owner.workload_kind, owner.workload)
+            });
+        } else {
+            all.add("POD", |row| row.pod.clone().unwrap_or_default());
         }
     }
-
-    fn cell(self, row: &Row, layout: &Layout) -> String {
-        let (owner, used, health) = (&row.owner, row.totals.used, &row.health);
-        match self {
-            Self::Namespace => owner.namespace.clone(),
-            Self::Workload => format!("{}/{}", owner.workload_kind, owner.workload),
-            Self::Pod => row.pod.as_deref().unwrap_or_default().to_owned(),
-            Self::Container => row.container.as_deref().unwrap_or_default().to_owned(),
-            Self::Rss => or_dash(used.and_then(|used| used.rss), bytes),
-            Self::Wss => or_dash(used.and_then(|used| used.wss), bytes),
-            Self::KubeletWss => or_dash(used.map(|used| used.kubelet_wss), bytes),
-            Self::Request => or_dash(row.totals.request.bytes, bytes),
-            Self::Limit => or_dash(row.totals.limit.bytes, bytes),
-            Self::Console => or_dash(row.views().rss_limit_ratio, percent),
-            Self::Hpa => or_dash(row.views().kubelet_wss_request_ratio, percent),
-            Self::Gap => or_dash(gap::points(&row.views()), |points| format!("{points:+}")),
-            Self::Part(_, part) => or_dash(row.totals.parts.get(part), signed_bytes),
-            Self::Unreclaimable => or_dash(row.unreclaimable, bytes),
-            Self::OfLimit => or_dash(health.unreclaimable_limit_ratio, percent),
-            Self::PodWss => or_dash(row.pod_wss, bytes),
-            Self::Peak => or_dash(health.peak, bytes),
-            Self::Swap => or_dash(health.swap, bytes),
-            Self::Kills => or_dash(health.kills(), |kills| kills.to_string()),
-            Self::Restarts => or_dash(health.restarts, |restarts| restarts.to_string()),
-            Self::Node => match &row.nodes[..] {
-                [node] => node.to_string(),
-                nodes => format!("{} nodes", nodes.len()),
-            },
-            Self::Cause => or_dash(words::cause(row), |cause| cause),
-            Self::Notes => words::notes(row, layout.now).join(", "),
-        }
+    if level == Level::Container || !has_pods {
+        all.add("CONTAINER", |row| row.container.clone().unwrap_or_default());
     }
+    all
 }

@@ -61,7 +61,7 @@ pub fn notes(row: &Row, now: Option<Timestamp>) -> Vec<String> {
     if let Some(seconds) = health.seconds_to_limit {
         notes.push(format!("reaches its limit in {}", roughly(seconds)));
     }
-    if let Some(peak) = health.peak
+    if let Some(peak) = health.peak_bytes
         && health.was_killed()
     {
         // A container's peak dies with it. A pod's covers the kill.
@@ -69,7 +69,7 @@ pub fn notes(row: &Row, now: Option<Timestamp>) -> Vec<String> {
         let since = if is_new_run { " since restart" } else { "" };
         notes.push(format!("peak{since} {}", bytes(peak)));
     }
-    if let Some(swap @ Bytes(1..)) = health.swap {
+    if let Some(swap @ Bytes(1..)) = health.swap_bytes {
         notes.push(format!("{} in swap", bytes(swap)));
     }
     notes.extend(leftover(row));

@@ -13,11 +13,12 @@ use super::objects::Objects;
 use super::probe::{Instruments, PodProbe};
 use super::shared::Shared;
 use crate::memory::oom::eviction::Eviction;
-use crate::memory::oom::incident::{Incident, Part};
+use crate::memory::oom::incident::Incident;
 use crate::memory::oom::pod_record::Visit;
 use crate::memory::oom::recorder::Recorder;
 use crate::model::node::Node;
 use crate::model::pod::{Container, Pod};
+use crate::model::words::key;
 use crate::sources::cgroup::gauge::Gauges;
 use crate::sources::cgroup::hangs::Watchdog;
 use crate::sources::cgroup::host;
@@ -276,8 +277,8 @@ fn log(incident: &Incident) {
         pod = incident.subject.pod,
         container = incident.subject.container,
         scope = kill.scope.label(),
-        shape = kill.shape.label(),
-        part = kill.part.map(Part::label),
+        shape = key(kill.shape),
+        part = kill.part.map(key),
         limit_bytes = kill.limit_bytes.map(|bytes| bytes.0),
         age_seconds = kill.age_seconds,
         killed_at = %kill.time,

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use crate::model::units::Milli;
 
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +66,8 @@ pub struct ContainerValue {
 }
 
 /// The sets that `groupPods` returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Group {
     Ready,
     /// It has no sample.

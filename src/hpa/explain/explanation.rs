@@ -9,7 +9,6 @@ use super::remedy::{self, Remedy};
 use super::situation::Situation;
 use super::{neighbour_findings, pod_findings};
 use crate::hpa::controller::flags::Flags;
-use crate::hpa::controller::observation::SourceError;
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::spread::Spread;
 use crate::memory::container::ContainerReport;
@@ -22,22 +21,9 @@ pub struct Explanation {
     pub projection: Projection,
     pub remedy: Option<Remedy>,
     /// For an HPA on memory: the comparison, or why there is none.
-    pub console: Option<Result<Console, NoConsole>>,
+    pub console: Option<Result<Console, String>>,
     /// Its pods' containers, each with its pod's name.
     pub containers: Vec<(String, ContainerReport)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum NoConsole {
-    /// The HPA was made up from flags.
-    NoRssGiven,
-    /// It was read from files, and no cgroups or exporters were named.
-    NoCgroupsGiven,
-    NoCgroupForItsPods,
-    NoPods,
-    NoExporterHasItsPods,
-    Unreachable(SourceError),
-    NoUsagePerPod,
 }
 
 /// The worst first.
@@ -57,7 +43,7 @@ impl Explanation {
     pub fn new(
         situation: Situation,
         flags: Flags,
-        console: Option<Result<Console, NoConsole>>,
+        console: Option<Result<Console, String>>,
         containers: Vec<(String, ContainerReport)>,
     ) -> Self {
         let decision = decide(&situation, &flags);

@@ -103,9 +103,9 @@ pub enum Assumption {
         limit_range: String,
         containers: Vec<String>,
     },
-    WhatIf {
-        keeps_console_view: bool,
-    },
+    WhatIf,
+    /// The console's view is still that of the running pods.
+    WhatIfBesideConsole,
     SupposedHpa {
         max_replicas: i32,
     },

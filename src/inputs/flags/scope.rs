@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 
+use crate::model::meta::Labels;
 use crate::model::object_name::ObjectName;
 use crate::model::selector::Selector;
 use crate::sources::kubernetes::api::Api;
@@ -53,7 +54,37 @@ impl Scope {
     }
 }
 
+/// The pods that the flags ask for. A part that is None narrows nothing.
+#[derive(Clone, Copy, Default)]
+pub struct WantedPods<'a> {
+    pub namespace: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub node: Option<&'a str>,
+    pub selector: Option<&'a Selector>,
+}
+
+impl WantedPods<'_> {
+    pub fn has_node(&self, node: &str) -> bool {
+        self.node.is_none_or(|wanted| wanted == node)
+    }
+
+    pub fn has_pod(&self, namespace: &str, name: &str, labels: &Labels) -> bool {
+        self.namespace.is_none_or(|wanted| wanted == namespace)
+            && self.name.is_none_or(|wanted| wanted == name)
+            && self.selector.is_none_or(|wanted| wanted.matches(labels))
+    }
+}
+
 impl PodFilter {
+    pub fn wanted<'a>(&'a self, api: Option<&'a Api>) -> WantedPods<'a> {
+        WantedPods {
+            namespace: self.scope.namespace(api),
+            name: None,
+            node: self.node.as_deref(),
+            selector: self.selector.as_ref(),
+        }
+    }
+
     /// The nodes to ask, so that one with no exporter is named too. None for whichever have one.
     pub async fn nodes(&self, api: Option<&Api>) -> Option<BTreeSet<String>> {
         match &self.node {

@@ -131,19 +131,6 @@ impl OtherExit {
     }
 }
 
-impl Suspect {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::LivenessProbe => "liveness_probe",
-            Self::StartupProbe => "startup_probe",
-            Self::LoweredLimit => "lowered_limit",
-            Self::UnreportedOomKill => "unreported_oom_kill",
-            Self::Signal => "signal",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
 impl LoweredLimit {
     /// Whether that is a failure of the same container in the day before, so that the failures didn't begin here.
     pub fn was_preceded_by(&self, exit: &OtherExit) -> bool {

@@ -163,28 +163,6 @@ impl Shape {
             Some(_) | None => Self::Unknown,
         }
     }
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Startup => "startup",
-            Self::Spike => "spike",
-            Self::Growth => "growth",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
-impl Part {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Rss => "rss",
-            Self::Shmem => "shmem",
-            Self::Kernel => "kernel",
-            Self::Socket => "socket",
-            Self::Unwritten => "unwritten",
-            Self::Other => "other",
-        }
-    }
 }
 
 impl Counts {

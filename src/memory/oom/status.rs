@@ -27,15 +27,24 @@ pub fn stopped_container(pod: &Pod, stopped: &Container) -> Option<ContainerRepo
     Some(container(stopped, Err(Absence::NotRunning)))
 }
 
-/// For a pod whose cgroups are out of reach.
-pub fn pod(pod: &Pod) -> PodReport {
-    let containers = pod.containers.iter().filter_map(|each| {
+/// `figures` gives those of a running container, by its name.
+pub fn containers(
+    pod: &Pod,
+    figures: impl Fn(&str) -> Result<Figures, Absence>,
+) -> Vec<ContainerReport> {
+    let reports = pod.containers.iter().filter_map(|each| {
         if each.running_id.is_some() && !pod.is_finished() {
-            return Some(container(each, Err(Absence::Unreadable)));
+            return Some(container(each, figures(&each.name)));
         }
         stopped_container(pod, each)
     });
-    let mut report = PodReport::new(pod, PodCgroup::Unreadable, containers.collect(), None);
+    reports.collect()
+}
+
+/// For a pod whose cgroups are out of reach.
+pub fn pod(pod: &Pod) -> PodReport {
+    let containers = containers(pod, |_| Err(Absence::Unreadable));
+    let mut report = PodReport::new(pod, PodCgroup::Unreadable, containers, None);
     report.lifetime.pod_level_limit_bytes = pod.pod_level_limit();
     report
 }

@@ -1,5 +1,6 @@
 //! A table, drawn once for the terminal and once for HTML.
 
+pub mod columns;
 pub mod html;
 mod terminal;
 

@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::namespace::{HPA_KIND, Namespace, SCALED_OBJECT_KIND};
+use super::namespace::Namespace;
 use super::values::AdapterValues;
 use crate::hpa::controller::flags::Flags;
-use crate::hpa::controller::observation::SourceError;
 use crate::hpa::explain::situation::Assumption;
 use crate::memory::node::NodeReport;
+use crate::model::object_name::{HPA, SCALED_OBJECT};
 use crate::model::usage::MetricValue;
 use crate::sources::autoscalers::gathered::Gathered;
+use crate::sources::files::error::FileError;
 use crate::sources::files::{Document, Documents};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +25,8 @@ pub enum InputError {
         .0.join(", ")
     )]
     NoAutoscaler(Vec<String>),
-    #[error("{0}")]
-    Unreadable(SourceError),
+    #[error(transparent)]
+    Unreadable(#[from] FileError),
 }
 
 /// The working sets in `measured` stand in for pod metrics that the files lack.
@@ -36,7 +37,7 @@ pub fn gather(
     flags: &Flags,
 ) -> Result<Vec<Gathered>, InputError> {
     let kinds = distinct(documents, |document| &document.kind);
-    if !kinds.contains(HPA_KIND) && !kinds.contains(SCALED_OBJECT_KIND) {
+    if !kinds.contains(HPA) && !kinds.contains(SCALED_OBJECT) {
         return Err(InputError::NoAutoscaler(
             kinds.into_iter().map(str::to_owned).collect(),
         ));
@@ -108,10 +109,9 @@ fn distinct(documents: &Documents, field: fn(&Document) -> &String) -> BTreeSet<
         .collect()
 }
 
-fn values(documents: &Documents, kind: &str) -> Result<Vec<MetricValue>, InputError> {
+fn values(documents: &Documents, kind: &str) -> Result<Vec<MetricValue>, FileError> {
     let matching = documents.iter().filter(|document| document.kind == kind);
-    let parsed: Result<_, _> = matching.map(Document::decode).collect();
-    parsed.map_err(|error| InputError::Unreadable(std::sync::Arc::new(error)))
+    matching.map(Document::decode).collect()
 }
 
 fn newest_pod_metrics(documents: &Documents) -> Option<Timestamp> {

@@ -16,6 +16,7 @@ use crate::memory::pod::PodReport;
 use crate::model::hpa::{Hpa, Reference};
 use crate::model::meta::{Labels, Meta};
 use crate::model::neighbours::{Manifest, ScaledObject};
+use crate::model::object_name::{HPA, SCALED_OBJECT};
 use crate::model::pod::{Phase, Pod};
 use crate::model::quantity::Quantity;
 use crate::model::resources::Amounts;
@@ -28,8 +29,6 @@ use crate::sources::autoscalers::surroundings::Surroundings;
 use crate::sources::autoscalers::usage::Usage;
 use crate::sources::files::Document;
 
-pub const HPA_KIND: &str = "HorizontalPodAutoscaler";
-pub const SCALED_OBJECT_KIND: &str = "ScaledObject";
 /// Those whose pods an HPA's selector may match. A ReplicaSet is left to its Deployment.
 const WORKLOAD_KINDS: [&str; 6] = [
     "CronJob",
@@ -49,18 +48,12 @@ pub struct Namespace<'a> {
     pub flags: &'a Flags,
 }
 
-/// An object that can't be read.
-struct Unreadable {
-    metadata: Meta,
-    error: SourceError,
-}
-
 /// Where an HPA's pods may be found.
 struct Members<'a> {
     pods: Pods<'a>,
     usage: Usage<'a>,
     /// A pod or its metrics that can't be read breaks only the HPAs that would have counted it.
-    unreadable: &'a [Unreadable],
+    unreadable: &'a [Broken],
     unreadable_index: Index<'a>,
 }
 
@@ -68,10 +61,7 @@ impl Namespace<'_> {
     pub fn gather(&self, measured: &[NodeReport]) -> Vec<Gathered> {
         let mut broken = Vec::new();
         let (hpas, made_by_keda) = self.hpas(&mut broken);
-        let mut gathered: Vec<Gathered> = broken
-            .into_iter()
-            .map(|each| Err(self.broken(each)))
-            .collect();
+        let mut gathered: Vec<Gathered> = broken.into_iter().map(Err).collect();
         if hpas.is_empty() {
             return gathered;
         }
@@ -85,11 +75,7 @@ impl Namespace<'_> {
             pods: Pods::new(&pods),
             usage: Usage::new(&metrics, &pods),
             unreadable: &unreadable,
-            unreadable_index: Index::new(
-                unreadable
-                    .iter()
-                    .map(|each| (each.metadata.name.as_str(), &each.metadata.labels)),
-            ),
+            unreadable_index: Index::new(unreadable.iter().map(|each| (&*each.name, &each.labels))),
         };
         let mut surroundings = self.surroundings(hooks);
 
@@ -118,11 +104,11 @@ impl Namespace<'_> {
     }
 
     /// With those that KEDA would make for targets that have none, whose names come second.
-    fn hpas(&self, broken: &mut Vec<Unreadable>) -> (Vec<Arc<Hpa>>, HashSet<String>) {
-        let mut hpas: Vec<Hpa> = self.parse_each(HPA_KIND, broken);
+    fn hpas(&self, broken: &mut Vec<Broken>) -> (Vec<Arc<Hpa>>, HashSet<String>) {
+        let mut hpas: Vec<Hpa> = self.parse_each(HPA, broken);
         let targets: HashSet<_> = hpas.iter().map(|hpa| hpa.target.workload()).collect();
         let mut made_by_keda = HashSet::new();
-        for ScaledObject { hpa, .. } in self.parse_each(SCALED_OBJECT_KIND, broken) {
+        for ScaledObject { hpa, .. } in self.parse_each(SCALED_OBJECT, broken) {
             if !targets.contains(&hpa.target.workload()) {
                 made_by_keda.insert(hpa.name.clone());
                 hpas.push(hpa);
@@ -140,7 +126,7 @@ impl Namespace<'_> {
     fn pod_metrics(
         &self,
         measured: &[NodeReport],
-        unreadable: &mut Vec<Unreadable>,
+        unreadable: &mut Vec<Broken>,
     ) -> Vec<PodMetrics> {
         let saved: Vec<PodMetrics> = self.parse_each("PodMetrics", unreadable);
         if !saved.is_empty() {
@@ -166,7 +152,7 @@ impl Namespace<'_> {
         for vpa in self.parse_each("VerticalPodAutoscaler", ignored) {
             surroundings.add_vpa(vpa);
         }
-        for object in self.parse_each(SCALED_OBJECT_KIND, ignored) {
+        for object in self.parse_each(SCALED_OBJECT, ignored) {
             surroundings.add_scaled_object(object);
         }
         for event in self.parse_each("Event", ignored) {
@@ -265,7 +251,7 @@ impl Namespace<'_> {
     fn parse_each<T: DeserializeOwned>(
         &self,
         kind: &'static str,
-        unreadable: &mut Vec<Unreadable>,
+        unreadable: &mut Vec<Broken>,
     ) -> Vec<T> {
         let from_first = self
             .documents
@@ -275,22 +261,15 @@ impl Namespace<'_> {
         for document in from_first.take_while(|document| document.kind == kind) {
             match document.decode() {
                 Ok(object) => parsed.push(object),
-                Err(error) => unreadable.push(Unreadable {
-                    metadata: metadata_of(document),
+                Err(error) => unreadable.push(Broken {
+                    namespace: self.name.to_owned(),
+                    name: document.name.clone(),
+                    labels: labels_of(document).unwrap_or_default(),
                     error: Arc::new(error),
                 }),
             }
         }
         parsed
-    }
-
-    fn broken(&self, Unreadable { metadata, error }: Unreadable) -> Broken {
-        Broken {
-            namespace: self.name.to_owned(),
-            name: metadata.name,
-            labels: metadata.labels,
-            error,
-        }
     }
 }
 
@@ -316,19 +295,12 @@ fn is_unrun_hook(pod: &Arc<Pod>) -> bool {
 }
 
 /// For an object that can't be read whole.
-fn metadata_of(document: &Document) -> Meta {
+fn labels_of(document: &Document) -> Option<Labels> {
     #[derive(Deserialize)]
     struct Labelled {
         metadata: Meta,
     }
-    let labels = document
-        .decode::<Labelled>()
-        .map(|object| object.metadata.labels);
-    Meta {
-        name: document.name.clone(),
-        labels: labels.unwrap_or_default(),
-        ..Meta::default()
-    }
+    Some(document.decode::<Labelled>().ok()?.metadata.labels)
 }
 
 fn as_pod_metrics(pod: &PodReport) -> PodMetrics {

@@ -16,6 +16,7 @@ use crate::sources::autoscalers::usage::Usage;
 
 /// The replies of the custom and external metrics APIs. Metric names are part of a URL's path, which some adapters
 /// fold to lower case, so they are in lower case here.
+#[derive(Default)]
 pub struct AdapterValues<'a> {
     custom: HashMap<String, Vec<&'a MetricValue>>,
     /// By metric and object.
@@ -25,11 +26,7 @@ pub struct AdapterValues<'a> {
 
 impl<'a> AdapterValues<'a> {
     pub fn new(custom: &'a [MetricValue], external: &'a [MetricValue]) -> Self {
-        let mut all = Self {
-            custom: HashMap::new(),
-            of_object: HashMap::new(),
-            external: HashMap::new(),
-        };
+        let mut all = Self::default();
         for value in custom {
             let name = value.name().to_lowercase();
             all.custom.entry(name.clone()).or_default().push(value);
@@ -49,29 +46,15 @@ impl<'a> AdapterValues<'a> {
 
     fn find(&self, situation: &Situation, source: &Source) -> Vec<MetricValue> {
         let name = source.name().to_lowercase();
+        let describing = |object| listed(self.of_object.get(&(name.clone(), object)));
         let (kind, mut found) = match source {
             Source::External(metric) => return self.external(&name, metric),
-            Source::Object(_, object) => {
-                (object.kind.as_str(), self.describing(&name, &object.name))
+            Source::Object(_, object) => (&*object.kind, describing(&*object.name)),
+            _ if situation.pods.is_empty() => ("Pod", listed(self.custom.get(&name))),
+            _ => {
+                let pods = situation.pods.iter();
+                ("Pod", pods.flat_map(|pod| describing(&pod.name)).collect())
             }
-            _ if situation.pods.is_empty() => (
-                "Pod",
-                self.custom
-                    .get(&name)
-                    .into_iter()
-                    .flatten()
-                    .copied()
-                    .cloned()
-                    .collect(),
-            ),
-            _ => (
-                "Pod",
-                situation
-                    .pods
-                    .iter()
-                    .flat_map(|pod| self.describing(&name, &pod.name))
-                    .collect(),
-            ),
         };
         found.retain(|value| {
             let object = &value.described_object;
@@ -84,26 +67,19 @@ impl<'a> AdapterValues<'a> {
         found
     }
 
-    fn describing(&self, metric: &str, object: &str) -> Vec<MetricValue> {
-        let of_object: &HashMap<(String, &str), Vec<&MetricValue>> = &self.of_object;
-        of_object
-            .get(&(metric.to_owned(), object))
-            .into_iter()
-            .flatten()
-            .copied()
-            .cloned()
-            .collect()
-    }
-
     fn external(&self, name: &str, metric: &Identifier) -> Vec<MetricValue> {
-        let named = self.external.get(name).into_iter().flatten().copied();
-        let selected = named.filter(|value| match &value.metric_labels {
+        let mut named = listed(self.external.get(name));
+        named.retain(|value| match &value.metric_labels {
             Some(labels) if !labels.is_empty() => metric.selector.matches(labels),
             // Some adapters apply the selector and return no labels.
             _ => true,
         });
-        selected.cloned().collect()
+        named
     }
+}
+
+fn listed(values: Option<&Vec<&MetricValue>>) -> Vec<MetricValue> {
+    values.into_iter().flatten().copied().cloned().collect()
 }
 
 pub struct Values<'a> {

@@ -1,7 +1,6 @@
 //! The console's view beside the HPA's, and the causes of the gap.
 
 use crate::hpa::explain::console::Console;
-use crate::memory::figures::Part;
 use crate::model::units::Bytes;
 use crate::report::gap;
 use crate::report::screen::{PLAIN, Screen};
@@ -23,58 +22,26 @@ pub fn draw(screen: &mut Screen, console: &Console, ignores_what_if: bool) {
     let (console_view, hpa_view) = gap::both_views(&views);
     let by_request = or_dash(views.rss_request_ratio, percent);
     let mut table = Table::new(&["VIEW", ">VALUE", ""]);
-    table.row(
-        PLAIN,
-        [
-            "console: RSS / limit".to_owned(),
-            console_view,
-            would_want(console.replicas_by_console_view),
-        ],
-    );
-    table.row(
-        PLAIN,
-        [
-            "RSS / request".to_owned(),
-            by_request,
-            would_want(console.replicas_by_rss),
-        ],
-    );
-    table.row(
-        PLAIN,
-        [
-            "HPA: working set / request".to_owned(),
-            hpa_view,
-            "Kubernetes acts on this".to_owned(),
-        ],
-    );
+    let mut row = |view: &str, value, remark| table.row(PLAIN, [view.to_owned(), value, remark]);
+    let by_console_view = would_want(console.replicas_by_console_view);
+    row("console: RSS / limit", console_view, by_console_view);
+    let by_rss = would_want(console.replicas_by_rss);
+    row("RSS / request", by_request, by_rss);
+    let acted_on = "Kubernetes acts on this".to_owned();
+    row("HPA: working set / request", hpa_view, acted_on);
     table.draw(screen, "  ");
 
-    if let Some(skew) = views
-        .request_limit_skew_ratio
-        .filter(|skew| skew.abs() >= NOTABLE_RATIO)
-    {
-        let times = or_dash(views.limit_request_ratio, |ratio| decimal(ratio, 2));
-        screen.paragraph(
-            "  ",
-            &format!(
-                "{} because the limit is {times}x the request.",
-                points(skew)
-            ),
-        );
-    }
-    if let Some(non_rss) = views
-        .non_rss_memory_ratio
-        .filter(|ratio| ratio.abs() >= NOTABLE_RATIO)
-    {
-        screen.paragraph(
-            "  ",
-            &format!(
-                "{} because the working set is not just RSS{}.",
-                points(non_rss),
-                parts(console)
-            ),
-        );
-    }
+    let mut cause = |ratio: Option<f64>, because: String| {
+        if let Some(ratio) = ratio.filter(|ratio| ratio.abs() >= NOTABLE_RATIO) {
+            let points = signed_points((ratio * 100.0).round() as i64);
+            screen.paragraph("  ", &format!("{points} because {because}."));
+        }
+    };
+    let times = or_dash(views.limit_request_ratio, |ratio| decimal(ratio, 2));
+    let skew = format!("the limit is {times}x the request");
+    cause(views.request_limit_skew_ratio, skew);
+    let non_rss = format!("the working set is not just RSS{}", parts(console));
+    cause(views.non_rss_memory_ratio, non_rss);
     if !console.unseen.is_empty() {
         let pods = names(&console.unseen);
         screen.paragraph(
@@ -90,20 +57,11 @@ fn would_want(replicas: Option<i32>) -> String {
         .unwrap_or_default()
 }
 
-fn points(ratio: f64) -> String {
-    signed_points((ratio * 100.0).round() as i64)
-}
-
 fn parts(console: &Console) -> String {
     let mut texts = Vec::new();
-    for part in Part::ALL {
-        let size = console.per_pod.parts.get(part).unwrap_or(0);
-        if console
-            .per_pod
-            .request
-            .ratio(size as f64)
-            .is_some_and(|ratio| ratio.abs() > NOTABLE_RATIO)
-        {
+    for (part, size) in console.per_pod.parts.iter() {
+        let ratio = console.per_pod.request.ratio(size as f64);
+        if ratio.is_some_and(|ratio| ratio.abs() > NOTABLE_RATIO) {
             let sign = if size < 0 { "less " } else { "" };
             texts.push(format!(
                 "{sign}{} of {}",

@@ -20,17 +20,10 @@ pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>]) {
     for entry in entries {
         match entry {
             Ok(explanation) => add_row(&mut table, explanation),
-            Err(Broken {
-                namespace,
-                name,
-                error,
-                ..
-            }) => {
-                let verdict = format!("can't be explained: {error}");
-                table.row(
-                    PROBLEM,
-                    [namespace, name, "-", "-", "-", &verdict].map(str::to_owned),
-                );
+            Err(broken) => {
+                let verdict = format!("can't be explained: {}", broken.error);
+                let cells = [&broken.namespace, &broken.name, "-", "-", "-", &verdict];
+                table.row(PROBLEM, cells.map(str::to_owned));
             }
         }
     }

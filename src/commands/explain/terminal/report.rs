@@ -1,14 +1,12 @@
 //! All about each HPA, section by section.
 
 use super::{console, metric};
-use crate::commands::explain::words::{
-    assumptions, findings, holds, missing, outlook, remedy, verdict,
-};
+use crate::commands::explain::words::{assumptions, findings, holds, outlook, remedy, verdict};
 use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::remedy::Remedy;
 use crate::hpa::explain::situation::Assumption;
 use crate::report::oom;
-use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, WARNING};
+use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, warning_if};
 use crate::report::table::Table;
 use crate::report::units::{bytes, or_dash};
 use crate::sources::autoscalers::gathered::Broken;
@@ -18,32 +16,13 @@ pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>], wide: 
         screen.gap();
         match entry {
             Ok(explanation) => draw_one(screen, explanation, wide),
-            Err(Broken {
-                namespace,
-                name,
-                error,
-                ..
-            }) => {
-                screen.styled_paragraph(
-                    PROBLEM,
-                    "",
-                    &format!("{namespace}/{name} can't be explained: {error}"),
-                );
+            Err(broken) => {
+                let (namespace, name) = (&broken.namespace, &broken.name);
+                let text = format!("{namespace}/{name} can't be explained: {}", broken.error);
+                screen.styled_paragraph(PROBLEM, "", &text);
             }
         }
     }
-}
-
-fn console_ignores_what_if(explanation: &Explanation) -> bool {
-    let mut assumptions = explanation.situation.assumptions.iter();
-    assumptions.any(|each| {
-        matches!(
-            each,
-            Assumption::WhatIf {
-                keeps_console_view: true
-            }
-        )
-    })
 }
 
 fn draw_one(screen: &mut Screen, explanation: &Explanation, wide: bool) {
@@ -64,13 +43,12 @@ fn draw_one(screen: &mut Screen, explanation: &Explanation, wide: bool) {
     );
     match &explanation.console {
         Some(Ok(comparison)) => {
-            console::draw(screen, comparison, console_ignores_what_if(explanation))
+            let mut assumptions = explanation.situation.assumptions.iter();
+            let ignores_what_if =
+                assumptions.any(|each| matches!(each, Assumption::WhatIfBesideConsole));
+            console::draw(screen, comparison, ignores_what_if);
         }
-        Some(Err(cause)) => section(
-            screen,
-            console::TITLE,
-            vec![format!("Not shown: {}.", missing::no_console(cause))],
-        ),
+        Some(Err(cause)) => section(screen, console::TITLE, vec![format!("Not shown: {cause}.")]),
         None => {}
     }
     draw_containers(screen, explanation, wide);
@@ -145,14 +123,7 @@ fn draw_containers(screen: &mut Screen, explanation: &Explanation, wide: bool) {
             or_dash(memory.and_then(|memory| memory.swap_bytes), bytes),
             lifetime.down.as_deref().map(oom::down).unwrap_or_default(),
         ];
-        table.row(
-            if outlook::is_troubled(container) {
-                WARNING
-            } else {
-                PLAIN
-            },
-            cells,
-        );
+        table.row(warning_if(outlook::is_troubled(container)), cells);
     }
     table.draw(screen, "  ");
     if shown

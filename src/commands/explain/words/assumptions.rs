@@ -9,6 +9,8 @@ use crate::hpa::explain::situation::Assumption;
 use crate::model::hpa::{Hpa, Source};
 use crate::report::units::{names, seconds};
 
+const WHAT_IF: &str = "The what-if flags replace what the input and the HPA's status say";
+
 /// What stood in for missing input.
 pub fn about_the_input(explanation: &Explanation) -> Vec<String> {
     let situation = &explanation.situation;
@@ -88,14 +90,8 @@ fn assumption(hpa: &Hpa, assumption: &Assumption) -> String {
             "The template gives container {} no request, so the default of LimitRange {limit_range} applies.",
             names(containers)
         ),
-        Assumption::WhatIf { keeps_console_view } => format!(
-            "The what-if flags replace what the input and the HPA's status say{}.",
-            if *keeps_console_view {
-                ", but not the console's view"
-            } else {
-                ""
-            }
-        ),
+        Assumption::WhatIf => format!("{WHAT_IF}."),
+        Assumption::WhatIfBesideConsole => format!("{WHAT_IF}, but not the console's view."),
         Assumption::SupposedHpa { max_replicas } => {
             format!(
                 "Where no flag says otherwise: 1 replica, at most {max_replicas}, and no `behavior`."

@@ -1,7 +1,6 @@
 //! Why a metric has no value, or an HPA no target. Each is a clause with no full stop.
 
 use crate::hpa::controller::observation::{MetricFailure, NoValue, Unobserved};
-use crate::hpa::explain::explanation::NoConsole;
 use crate::hpa::explain::situation::NoTarget;
 use crate::model::hpa::{Reference, Source};
 
@@ -106,17 +105,5 @@ pub fn no_target(target: &Reference, cause: &NoTarget) -> String {
             format!("{kind} {name} is not in the input: add it with -f, or give --replicas")
         }
         NoTarget::Unreadable(error) => error.to_string(),
-    }
-}
-
-pub fn no_console(cause: &NoConsole) -> String {
-    match cause {
-        NoConsole::NoRssGiven => "give --rss and --limit".to_owned(),
-        NoConsole::NoCgroupsGiven => "give --rss and --limit, or --exporter URL".to_owned(),
-        NoConsole::NoCgroupForItsPods => "none of its pods has a cgroup there".to_owned(),
-        NoConsole::NoPods => "it has no pods".to_owned(),
-        NoConsole::NoExporterHasItsPods => "no exporter has figures for its pods".to_owned(),
-        NoConsole::Unreachable(error) => error.to_string(),
-        NoConsole::NoUsagePerPod => "it needs each pod's usage or request".to_owned(),
     }
 }

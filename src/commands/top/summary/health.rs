@@ -1,5 +1,7 @@
 //! Kills, restarts, and how near the next kill is, for a row of `top`.
 
+use serde::Serialize;
+
 use crate::memory::container::ContainerReport;
 use crate::memory::oom::Down;
 use crate::memory::oom::risk::Risk;
@@ -9,18 +11,22 @@ use crate::memory::totals::add_known;
 use crate::model::units::Bytes;
 
 /// Over several containers, counts add up and the rest is the worst one's.
-#[derive(Default)]
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Health {
+    pub peak_bytes: Option<Bytes>,
+    pub swap_bytes: Option<Bytes>,
     pub restarts: Option<u32>,
     /// Incidents.
     pub ooms: u32,
     /// Processes that were killed in containers which still run.
+    #[serde(rename = "oomKills")]
     pub killed_processes: Option<u64>,
+    #[serde(rename = "lastOomTimestampSeconds")]
     pub last_oom_seconds: Option<i64>,
-    pub peak: Option<Bytes>,
-    pub swap: Option<Bytes>,
     pub unreclaimable_limit_ratio: Option<f64>,
     pub seconds_to_limit: Option<u64>,
+    #[serde(skip)]
     pub at_risk: Option<Box<Risk>>,
     pub down_containers: u32,
     pub down: Option<Box<Down>>,
@@ -36,8 +42,8 @@ impl Health {
             ooms: lifetime.known_ooms(),
             killed_processes: memory.oom_kills,
             last_oom_seconds,
-            peak: memory.peak_bytes,
-            swap: memory.swap_bytes,
+            peak_bytes: memory.peak_bytes,
+            swap_bytes: memory.swap_bytes,
             unreclaimable_limit_ratio: ratio(memory.unreclaimable_bytes, container.limit_bytes),
             seconds_to_limit: lifetime.seconds_to_limit(),
             at_risk: Risk::of_container("", pod, container).map(Box::new),
@@ -58,25 +64,20 @@ impl Health {
     }
 
     pub fn merge(&mut self, mut other: Self) {
-        let restarts = self.restarts.into_iter().chain(other.restarts);
-        self.restarts = restarts.reduce(u32::saturating_add);
+        self.restarts = merged(self.restarts, other.restarts, u32::saturating_add);
         self.ooms = self.ooms.saturating_add(other.ooms);
-        let killed = self
-            .killed_processes
-            .into_iter()
-            .chain(other.killed_processes);
-        self.killed_processes = killed.reduce(u64::saturating_add);
+        self.killed_processes = merged(
+            self.killed_processes,
+            other.killed_processes,
+            u64::saturating_add,
+        );
         self.last_oom_seconds = self.last_oom_seconds.max(other.last_oom_seconds);
-        self.peak = self.peak.max(other.peak);
-        self.swap = add_known(self.swap, other.swap);
+        self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
+        self.swap_bytes = add_known(self.swap_bytes, other.swap_bytes);
         if other.unreclaimable_limit_ratio > self.unreclaimable_limit_ratio {
             self.unreclaimable_limit_ratio = other.unreclaimable_limit_ratio;
         }
-        let times = self
-            .seconds_to_limit
-            .into_iter()
-            .chain(other.seconds_to_limit);
-        self.seconds_to_limit = times.min();
+        self.seconds_to_limit = merged(self.seconds_to_limit, other.seconds_to_limit, u64::min);
         let risks = self.at_risk.take().into_iter().chain(other.at_risk.take());
         self.at_risk = risks.max_by(|a, b| a.rank().total_cmp(&b.rank()));
         self.down_containers = self.down_containers.saturating_add(other.down_containers);
@@ -124,4 +125,9 @@ impl Health {
 
 fn ratio(used: Option<Bytes>, limit: Option<Bytes>) -> Option<f64> {
     used?.share_of(limit?)
+}
+
+/// Either one alone, if the other is unknown.
+fn merged<T>(one: Option<T>, other: Option<T>, merge: fn(T, T) -> T) -> Option<T> {
+    one.into_iter().chain(other).reduce(merge)
 }

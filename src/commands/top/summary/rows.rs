@@ -4,6 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use clap::ValueEnum;
+use serde::Serialize;
+
 use super::health::Health;
 use crate::memory::container::ContainerReport;
 use crate::memory::pod::PodReport;
@@ -11,26 +14,28 @@ use crate::memory::totals::{Totals, add_known};
 use crate::memory::views::Views;
 use crate::model::units::Bytes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Level {
     Container,
     Pod,
     Workload,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum SortKey {
     Gap,
     Hpa,
     Console,
     Rss,
     Wss,
+    #[value(alias = "memory")]
     KubeletWss,
     Risk,
     Name,
 }
 
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Owner {
     pub namespace: String,
     pub workload: String,
@@ -124,14 +129,7 @@ impl Summary {
             row.nodes.dedup();
         }
         // Neither sort copies the rows.
-        rows.sort_unstable_by(|a, b| {
-            (&a.owner, &a.pod, &a.container, &a.nodes).cmp(&(
-                &b.owner,
-                &b.pod,
-                &b.container,
-                &b.nodes,
-            ))
-        });
+        rows.sort_unstable_by(|a, b| a.name().cmp(&b.name()));
         rows.sort_by_cached_key(|row| {
             Reverse(row.figure(key).map(|figure| (figure * 1e15) as i128))
         });
@@ -178,7 +176,7 @@ impl Row {
             row.unreclaimable = add_known(row.unreclaimable, unreclaimable(container));
             row.health.merge(Health::of(pod, container));
         }
-        row.health.peak = row.health.peak.max(pod.lifetime.peak_bytes);
+        row.health.peak_bytes = row.health.peak_bytes.max(pod.lifetime.peak_bytes);
         row.health.heed_limit_of(pod);
         row
     }
@@ -205,6 +203,10 @@ impl Row {
             let counts_none = self.totals.request.used.is_none();
             self.no_hpa_view = counts_none.then_some(NoHpaView::NotCounted);
         }
+    }
+
+    fn name(&self) -> impl Ord {
+        (&self.owner, &self.pod, &self.container, &self.nodes)
     }
 
     pub fn views(&self) -> Views {

@@ -120,7 +120,7 @@ impl<'a> Page<'a> {
         let pods = self.report.eviction_order().into_iter();
         pods.map(|pod| Evicted {
             name: format!("{}/{}", pod.namespace, pod.pod),
-            reason: node_words::eviction_reason(pod),
+            reason: node_words::reason_for_rank(&pod.into()),
         })
         .collect()
     }
@@ -131,8 +131,10 @@ fn notices(report: &NodeReport, watches: &[Health]) -> Vec<String> {
     let mut notices = Vec::new();
     notices.extend(source_note(&report.source).map(str::to_owned));
     notices.extend(watches.iter().filter_map(stale_note));
-    notices.extend(gap::absences(report.containers()));
-    if let Some(fault) = node_words::unranked(report) {
+    let mut absences = gap::Absences::default();
+    report.pods.iter().for_each(|pod| absences.add(pod));
+    notices.extend(absences.sentences());
+    if let Some(fault) = node_words::lacking_figures(&report.unranked()) {
         notices.push(format!("The eviction order is incomplete: {fault}."));
     }
     notices

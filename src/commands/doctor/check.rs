@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
+use crate::report::screen::{PLAIN, PROBLEM, Screen, WARNING};
+
 #[derive(Serialize)]
 pub struct Check {
     pub status: Status,
@@ -46,5 +48,19 @@ impl Check {
 
     pub fn dead_end(finding: impl Display) -> Self {
         Self::problem(finding, "Nothing more can be checked until this is mended.")
+    }
+}
+
+pub fn draw(screen: &mut Screen, checks: &[Check]) {
+    for check in checks {
+        let (style, label) = match check.status {
+            Status::Ok => (PLAIN, "ok"),
+            Status::Note => (WARNING, "note"),
+            Status::Problem => (PROBLEM, "PROBLEM"),
+        };
+        screen.line(style, &format!("{label:8} {}", check.finding));
+        if let Some(fix) = &check.fix {
+            screen.paragraph("         ", fix);
+        }
     }
 }
