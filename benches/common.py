@@ -1,6 +1,7 @@
 """What the benchmarks share: clocks, and pods of a real size."""
 
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,13 @@ def median_seconds(*actions: Callable[[], object], rounds: int) -> list[float]:
 def cpu_seconds(pid: int) -> float:
     """Of all the process's threads, those that have ended too. The clock's id is Linux's for a process."""
     return time.clock_gettime((~pid << 3) | 2)
+
+
+def compiled(program: str, folder: Path) -> Path:
+    """A static binary of a C file that is beside this one."""
+    source = Path(__file__).with_name(f"{program}.c")
+    subprocess.run(["gcc", "-O2", "-static", "-o", folder / program, source], check=True)
+    return folder / program
 
 
 def read_calls(pid: int) -> int:

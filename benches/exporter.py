@@ -2,21 +2,24 @@
 
 import json
 import socket
+import statistics
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import ExitStack
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from common import SCRAPE_HEADERS, cpu_seconds, median_seconds, read_calls, real_sized_pod
+import baseline
+from baseline import beside
+from common import SCRAPE_HEADERS, cpu_seconds, read_calls, real_sized_pod
 from harness import lab, memgap
 from harness.api import Api, in_parallel
 from harness.made_up_node import MadeUpNode
 
 SIZES = (125, 1250)
-IDLE_SECONDS = 90
+IDLE_SECONDS = 30
+SCRAPES = 100
 # It has a benchmark of its own.
 RECORDER_OFF = ("--sample.interval", "0")
 
@@ -36,6 +39,25 @@ def populate(api: Api, folder: Path, containers: int) -> MadeUpNode:
     return node
 
 
+@contextmanager
+def made_up_nodes() -> Iterator[tuple[lab.Lab, list[MadeUpNode]]]:
+    """One of each size."""
+    flags = {"LAB_CONTROLLER_FLAGS": "--controllers=serviceaccount"}
+    with lab.started("bench", "control-plane", **flags) as cluster, tempfile.TemporaryDirectory() as folder:
+        yield cluster, [populate(Api(cluster), Path(folder), size) for size in SIZES]
+
+
+def scrape_cpu_ms(exporter: memgap.Exporter) -> float:
+    before = cpu_seconds(exporter.process.pid)
+    scrape(exporter.url)
+    return (cpu_seconds(exporter.process.pid) - before) * 1000
+
+
+def peaks(exporters: list[memgap.Exporter]) -> str:
+    now, then = (exporter.resident_kib("VmHWM") / 1024 for exporter in exporters)
+    return beside(now, then, "MiB")
+
+
 def load_test(exporter: memgap.Exporter) -> None:
     """Idle connections and slow readers, and then a hundred scrapers at once, several times over."""
     host, port = exporter.url.removeprefix("http://").split(":")
@@ -47,36 +69,44 @@ def load_test(exporter: memgap.Exporter) -> None:
         in_parallel(lambda _: memgap.fetch(f"{exporter.url}/metrics"), range(1000), threads=100)
 
 
-def measure() -> Iterator[str]:
-    flags = {"LAB_CONTROLLER_FLAGS": "--controllers=serviceaccount"}
-    with lab.started("bench", "control-plane", **flags) as cluster, ExitStack() as stack:
-        api, folder = Api(cluster), Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        nodes = [populate(api, folder, size) for size in SIZES]
-        yield f"one pod is {len(json.dumps(api.call('GET', f'{nodes[0].pods}?limit=1')['items'][0]))} bytes of JSON"
+def one_node(cluster: lab.Lab, node: MadeUpNode, size: int) -> Iterator[str]:
+    with ExitStack() as stack:
         watches_before, _ = cluster.api_load()
-        exporters = [stack.enter_context(memgap.serving("serve", *node.flags(), *RECORDER_OFF)) for node in nodes]
-        for exporter, size in zip(exporters, SIZES, strict=True):
+        exporters = [
+            stack.enter_context(memgap.serving("serve", *node.flags(), *RECORDER_OFF, program=program))
+            for program in (memgap.binary(), baseline.binary())
+        ]
+        for exporter in exporters:
             exporter.wait_until_ready()
             assert len(exporter.scrape().find("memgap_container_rss_bytes")) == size
 
         watches, requests = cluster.api_load()
-        small, large = median_seconds(*(partial(scrape, exporter.url) for exporter in exporters), rounds=200)
-        yield f"a scrape takes {small * 1000:.1f} ms at 125 containers, and {large / small:.1f} times that at 1,250"
-        yield f"each has {(watches - watches_before) / len(SIZES):g} watches"
-        yield f"400 scrapes made {cluster.api_load()[1] - requests:g} requests"
+        turns = [[scrape_cpu_ms(exporter) for exporter in exporters] for _ in range(SCRAPES)]
+        now, then = map(statistics.median, zip(*turns, strict=True))
+        yield f"CPU for a scrape of {size} containers: {beside(now, then, 'ms')}"
+        watches_each, requests_made = (watches - watches_before) / len(exporters), cluster.api_load()[1] - requests
+        yield f"each has {watches_each:g} watches, and the scrapes made {requests_made:g} requests"
 
-        pid = exporters[-1].process.pid
+        pid = exporters[0].process.pid
         cpu, reads = cpu_seconds(pid), read_calls(pid)
         time.sleep(IDLE_SECONDS)
         share = (cpu_seconds(pid) - cpu) / IDLE_SECONDS
         yield f"idle for {IDLE_SECONDS} s: {share:.4%} of a core, and {read_calls(pid) - reads} reads of files"
 
         cluster.expire_watches()
-        for exporter, size in zip(exporters, SIZES, strict=True):
+        for exporter in exporters:
             exporter.wait_until_listed_again()
             scrape(exporter.url)
-            peak, mapped = exporter.resident_kib("VmHWM") / 1024, exporter.resident_kib("RssFile") / 1024
-            yield f"peak at {size} containers, after a relist: {peak:.1f} MiB ({mapped:.1f} MiB of it program text)"
-        for exporter, size in zip(exporters, SIZES, strict=True):
+        now, then = (exporter.resident_kib("RssFile") / 1024 for exporter in exporters)
+        yield f"peak after a relist: {peaks(exporters)}, of which program text is {beside(now, then, 'MiB')}"
+        for exporter in exporters:
             load_test(exporter)
-            yield f"peak at {size} containers, in the load test: {exporter.resident_kib('VmHWM') / 1024:.1f} MiB"
+        yield f"peak in the load test: {peaks(exporters)}"
+
+
+def measure() -> Iterator[str]:
+    with made_up_nodes() as (cluster, nodes):
+        pod = Api(cluster).call("GET", f"{nodes[0].pods}?limit=1")["items"][0]
+        yield f"one pod is {len(json.dumps(pod))} bytes of JSON"
+        for size, node in zip(SIZES, nodes, strict=True):
+            yield from one_node(cluster, node, size)

@@ -3,15 +3,17 @@
 import http.client
 import ssl
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
+import in_the_guest
+import recorder
+from baseline import beside
 from common import SCRAPE_HEADERS, median_seconds
 from exporter import RECORDER_OFF, scrape
 from harness import deploy, guest, lab, memgap
+from in_the_guest import RELEASED, TODAYS
 
 CONTAINERS = 250
 ROUNDS = 20
@@ -45,24 +47,23 @@ def against_the_kubelet(node: lab.Lab) -> Iterator[str]:
 
 
 def against_a_bare_loop(node: lab.Lab) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        lab.run("gcc", "-O2", "-static", "-o", f"{folder}/bare_loop", Path(__file__).with_name("bare_loop.c"))
-        guest.copy_in(node, "bare_loop", Path(folder, "bare_loop").read_bytes())
+    in_the_guest.install(node, "bare_loop")
     files = [f"{group}/memory.{file}" for group in ("kubepods", "kubepods/pod*") for file in GROUP_FILES]
     files += ["../memory.stat", *(f"kubepods/pod*/0*/memory.{file}" for file in CONTAINER_FILES)]
 
     def bare() -> float:
         return float(guest.shell(node, f"cd {guest.ROOT}; /tmp/bare_loop {ROUNDS} {' '.join(files)}"))
 
-    def ours() -> float:
-        before = guest.exporter_cpu_seconds(node)
+    def scrapes(exporter: in_the_guest.Exporter) -> float:
+        before = exporter.cpu_seconds(node)
         for _ in range(ROUNDS):
-            scrape(guest.URL)
-        return float(guest.exporter_cpu_seconds(node) - before) / ROUNDS
+            scrape(exporter.url)
+        return (exporter.cpu_seconds(node) - before) / ROUNDS
 
-    runs = [(bare(), ours()) for _ in range(7)]
-    floor, whole = (statistics.median(column) * 1000 for column in zip(*runs, strict=True))
-    yield f"CPU at {CONTAINERS} containers: bare loop {floor:.0f} ms, memgap {whole:.0f} ms: {whole / floor:.2f} times"
+    runs = [(bare(), scrapes(TODAYS), scrapes(RELEASED)) for _ in range(7)]
+    floor, now, then = (statistics.median(column) * 1000 for column in zip(*runs, strict=True))
+    yield f"CPU for a scrape of {CONTAINERS} containers: {beside(now, then, 'ms')}"
+    yield f"the bare loop takes {floor:.0f} ms, and a scrape {beside(now / floor, then / floor, 'times that', 2)}"
 
 
 def with_nested_cgroups(node: lab.Lab) -> Iterator[str]:
@@ -84,7 +85,8 @@ def measure() -> Iterator[str]:
         deploy.workloads(node)
         let_the_kubelet_settle()
         yield from against_the_kubelet(node)
-        with guest.exporter_with_cgroups(node, CONTAINERS, *RECORDER_OFF):
+        with in_the_guest.both_exporters(node, CONTAINERS, *RECORDER_OFF, descriptors=4096):
             let_the_kubelet_settle()
             yield from against_a_bare_loop(node)
             yield from with_nested_cgroups(node)
+        yield from recorder.on_the_node(node)

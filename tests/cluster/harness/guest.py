@@ -54,10 +54,6 @@ def pod(number):
     }
 
 
-def exporter_cpu_seconds(node):
-    return int(shell(node, f"cat {ROOT}/exporter/cpu.stat").split()[1]) / 1e6
-
-
 def exporter_files(node):
     """A heading, and a line for each open descriptor."""
     return shell(node, f"ls -l /proc/$(cat {ROOT}/exporter/cgroup.procs)/fd")
