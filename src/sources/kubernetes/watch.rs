@@ -121,6 +121,11 @@ impl<T: Object> Watched<T> {
         }
     }
 
+    fn same_as(&self, object: &T) -> Option<Arc<T>> {
+        let known = Arc::clone(self.state().store.as_ref()?.objects.get(&object.key())?);
+        (known.resource_version() == object.resource_version()).then_some(known)
+    }
+
     fn state(&self) -> MutexGuard<'_, State<T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -217,7 +222,13 @@ impl<T: Object> Reflector<T> {
             undecodable: BTreeMap::new(),
             deleted: Vec::new(),
         };
-        let keep = |object| store.apply(object, &self.query);
+        let keep = |object: Result<T, Undecodable>| {
+            // So that a relist doesn't hold a second copy of each.
+            match object.as_ref().ok().and_then(|it| self.watched.same_as(it)) {
+                Some(known) => drop(store.objects.insert(known.key(), known)),
+                None => store.apply(object, &self.query),
+            }
+        };
         let seen = self.version.as_deref();
         self.version = Some(self.api.list_since(&self.query, seen, keep).await?);
         self.must_list = false;
