@@ -1,7 +1,8 @@
 //! Follows one pod's cgroups for the flight recorder, reading as little as it can.
 //!
-//! Each round reads one small file of each container, its usage. The others are read when that has moved, when the
-//! kernel sends a notice, and now and then in any case. The pod's own cgroup is read only when a container's was.
+//! Each round reads one small file of each container, its usage, and `memory.stat` if that has moved. The counters of
+//! kills, and the pod's own cgroup, are read when the kernel sends a notice, and now and then in any case. Where it
+//! sends none, they are read at each move.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use crate::memory::oom::cgroup_record::CgroupReading;
 use crate::memory::oom::pod_record::{Seen, Visit};
 use crate::memory::thresholds::is_near_limit;
+use crate::model::cgroup::Usage;
 use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 use crate::sources::cgroup::error::ReadError;
@@ -59,8 +61,9 @@ struct ContainerProbe {
     events: Option<Watch>,
     limit: Option<Bytes>,
     has_notice: bool,
-    /// The usage at the last full reading, and its time.
-    last: Option<(Bytes, Instant)>,
+    /// In the last sample.
+    usage: Bytes,
+    read_in_full_at: Option<Instant>,
 }
 
 impl PodProbe {
@@ -111,13 +114,16 @@ impl PodProbe {
         if self.follows(id) {
             return;
         }
+        // Most pods have one container, and a vector would start with room for four.
+        self.containers.reserve_exact(1);
         self.containers.push(ContainerProbe {
             id: id.to_owned(),
             gauge: with.gauges.gauge(&with.tree, path),
             events: with.notices.watch_events(&with.tree, path),
             limit: None,
             has_notice: false,
-            last: None,
+            usage: Bytes::ZERO,
+            read_in_full_at: None,
         });
         self.is_stale = true;
     }
@@ -158,21 +164,32 @@ impl PodProbe {
         if self.is_stale {
             self.take_limits();
         }
-        let mut visit = Visit::default();
-        let mut has_changed = std::mem::take(&mut self.has_notice) || self.is_stale;
-        let mut has_lost_one = false;
+        let has_notice = std::mem::take(&mut self.has_notice);
+        let mut seen = Vec::with_capacity(self.containers.len());
         for container in &mut self.containers {
-            let seen = container.look(&with.tree, now);
-            has_changed |= !matches!(seen, Seen::Unchanged);
-            has_lost_one |= matches!(seen, Seen::Gone);
+            let look = container.look(&with.tree, now);
             // The directory can come a moment before its memory files do.
-            self.needs_listing |= matches!(seen, Seen::Gone) && container.last.is_none();
-            visit.containers.push((container.id.clone(), seen));
+            self.needs_listing |= matches!(look, Seen::Gone) && container.read_in_full_at.is_none();
+            seen.push(look);
         }
-        if !has_changed {
+        let is_unchanged = seen.iter().all(|look| matches!(look, Seen::Unchanged));
+        if is_unchanged && !has_notice && !self.is_stale {
             return None;
         }
-        visit.pod = self.read_pod(&with.tree, self.is_stale || has_lost_one);
+        let have_runs_changed = self.is_stale || seen.iter().any(|look| matches!(look, Seen::Gone));
+        let wants_pod = have_runs_changed
+            || has_notice
+            || seen.iter().any(|look| matches!(look, Seen::Read(_)))
+            || self.pod.pod_level_limit().is_some()
+            || self.cgroup.as_ref().is_some_and(|it| it.events.is_none());
+        let ids = self.containers.iter().map(|probe| probe.id.clone());
+        let mut visit = Visit {
+            containers: ids.zip(seen).collect(),
+            pod: None,
+        };
+        if wants_pod {
+            visit.pod = self.read_pod(&with.tree, have_runs_changed);
+        }
         self.is_stale = false;
         self.drop_gone_and_unnamed(&visit);
         Some(visit)
@@ -254,12 +271,15 @@ impl PodProbe {
 
 impl ContainerProbe {
     fn look(&mut self, tree: &Tree, now: Instant) -> Seen {
-        if !std::mem::take(&mut self.has_notice) && !self.is_due(tree, now) {
-            return Seen::Unchanged;
+        if !std::mem::take(&mut self.has_notice)
+            && let Some(seen) = self.glance(tree, now)
+        {
+            return seen;
         }
         match self.read(tree) {
             Ok(reading) => {
-                self.last = reading.usage.map(|usage| (usage.bytes, now));
+                self.usage = reading.usage.unwrap_or_default().bytes;
+                self.read_in_full_at = Some(now);
                 Seen::Read(Box::new(reading))
             }
             Err(ReadError::Gone) => Seen::Gone,
@@ -268,25 +288,24 @@ impl ContainerProbe {
         }
     }
 
-    fn is_due(&self, tree: &Tree, now: Instant) -> bool {
-        let Some((last, read_at)) = self.last else {
-            return true;
-        };
-        let Some(usage) = self.gauge.read(tree) else {
-            return true;
-        };
-        let change = usage.0.abs_diff(last.0);
-        if change >= MOVED_BYTES && change as f64 >= MOVED_SHARE * last.as_f64() {
-            return true;
-        }
+    /// None if the cgroup has to be read in full.
+    fn glance(&mut self, tree: &Tree, now: Instant) -> Option<Seen> {
+        let age = now.duration_since(self.read_in_full_at?);
+        let bytes = self.gauge.read(tree)?;
+        let change = bytes.0.abs_diff(self.usage.0);
         // At its limit a container trades cache for heap while its usage stands still.
-        let is_busy = change > 0 || self.limit.is_some_and(|limit| is_near_limit(usage, limit));
-        let refresh = if is_busy {
-            REFRESH_IF_BUSY
-        } else {
-            REFRESH_IF_IDLE
-        };
-        now.duration_since(read_at) >= refresh
+        let is_busy = change > 0 || self.limit.is_some_and(|limit| is_near_limit(bytes, limit));
+        if age >= REFRESH_IF_IDLE || (is_busy && age >= REFRESH_IF_BUSY) {
+            return None;
+        }
+        if change < MOVED_BYTES || (change as f64) < MOVED_SHARE * self.usage.as_f64() {
+            return Some(Seen::Unchanged);
+        }
+        // With no notices, only the counters tell of a kill.
+        self.events.as_ref()?;
+        let stat = self.gauge.stat(tree)?;
+        self.usage = bytes;
+        Some(Seen::Moved(Box::new(Usage { bytes, stat })))
     }
 
     fn read(&self, tree: &Tree) -> Result<CgroupReading, ReadError> {

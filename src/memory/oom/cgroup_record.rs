@@ -57,9 +57,7 @@ impl CgroupRecord {
     /// Returns whether a process was killed since the last reading.
     pub fn observe(&mut self, now: i64, reading: CgroupReading) -> bool {
         if let Some(usage) = reading.usage {
-            self.latest = Some(Level::of(usage));
-            self.unwritten = usage.stat.unwritten.unwrap_or_default();
-            self.hold(now);
+            self.sample(now, usage);
         }
         self.may_swap = reading.may_swap;
         self.limit = reading.oom.limit.or(self.limit);
@@ -77,6 +75,12 @@ impl CgroupRecord {
             self.note(now, Event::Kill);
         }
         has_killed
+    }
+
+    pub fn sample(&mut self, now: i64, usage: Usage) {
+        self.latest = Some(Level::of(usage));
+        self.unwritten = usage.stat.unwritten.unwrap_or_default();
+        self.hold(now);
     }
 
     /// Those within so many seconds of `second`, on either side.

@@ -9,6 +9,7 @@ use super::incident::Incident;
 use super::kill_analysis::Scene;
 use super::kill_evidence::{KillEvidence, KnownKills, SAME_KILL, STATUS_DELAY};
 use super::run::{self, Run};
+use crate::model::cgroup::Usage;
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 
@@ -27,7 +28,9 @@ pub struct Visit {
 
 pub enum Seen {
     Unchanged,
-    Read(Box<CgroupReading>),
+    /// With no notice that its counters have changed.
+    Moved(Box<Usage>),
+    Read(Box<Reading>),
     Gone,
 }
 
@@ -177,7 +180,8 @@ impl PodRecord {
         let second = now.as_second();
         let known = self.runs.iter().position(|run| run.id == id);
         match (seen, known) {
-            (Seen::Unchanged, _) | (Seen::Gone, None) => {}
+            (Seen::Unchanged, _) | (Seen::Gone | Seen::Moved(_), None) => {}
+            (Seen::Moved(usage), Some(index)) => self.runs[index].trail.sample(second, *usage),
             (Seen::Gone, Some(index)) => drop(self.runs[index].ended.get_or_insert(second)),
             (Seen::Read(reading), known) => {
                 let index = known.unwrap_or_else(|| self.add_run(&id, second));
@@ -193,6 +197,7 @@ impl PodRecord {
     fn add_run(&mut self, id: &str, now: i64) -> usize {
         let was_running = self.pod.running_containers().any(|(_, known)| known == id);
         let is_newborn = self.sees_births && !was_running;
+        self.runs.reserve_exact(1);
         self.runs.push(Run {
             id: id.to_owned(),
             cgroup: if is_newborn {

@@ -35,8 +35,8 @@ pub struct Recorder {
     /// In seconds, for the recent maxima.
     window: i64,
     rounds: u64,
-    /// By UID.
-    pods: HashMap<String, PodRecord>,
+    /// By UID. Boxed, since the map keeps up to half of its room empty.
+    pods: HashMap<String, Box<PodRecord>>,
     /// Stands for a pod that has not been sampled yet.
     no_record: PodRecord,
     /// These two have the newest first.
@@ -68,7 +68,7 @@ impl Recorder {
             None => {
                 let mut record = self.meet(pod, now);
                 record.observe(pod, visit, now);
-                self.pods.insert(pod.cgroup_uid.clone(), record);
+                self.pods.insert(pod.cgroup_uid.clone(), Box::new(record));
             }
         }
     }
@@ -133,7 +133,13 @@ impl Recorder {
         let mut eviction = Eviction::in_status(pod)?;
         let second = eviction.time.get_or_insert(now).as_second();
         if let Some(record) = record {
-            eviction = eviction_evidence::add(eviction, second, record, self.pods.values(), node);
+            eviction = eviction_evidence::add(
+                eviction,
+                second,
+                record,
+                self.pods.values().map(Box::as_ref),
+                node,
+            );
         }
         self.tallies.entry(Subject::of(pod, "")).evictions += 1;
         let eviction = Arc::new(eviction);
@@ -211,7 +217,7 @@ impl Recorder {
             }
         }
         let recent = Recent {
-            record: self.pods.get(uid).unwrap_or(&self.no_record),
+            record: self.pods.get(uid).map_or(&self.no_record, Box::as_ref),
             now: now.as_second(),
             window: self.window,
             detail,

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::sample::{Level, Sample};
-use crate::model::units::{Bytes, HOUR_SECONDS};
+use super::sample::{Level, PackedLevel, Sample};
+use crate::model::units::Bytes;
 
 const SLOTS: usize = 128;
 const COARSE_SECONDS: u32 = 30;
@@ -20,7 +20,7 @@ pub struct Ring {
 #[derive(Clone, Copy)]
 struct Slot {
     second: u32,
-    level: Level,
+    level: PackedLevel,
 }
 
 impl Ring {
@@ -31,6 +31,7 @@ impl Ring {
             self.fine.retain(|slot| slot.second <= second);
             self.coarse.retain(|slot| slot.second <= second);
         }
+        let level = level.into();
         put(&mut self.fine, 1, Slot { second, level });
         put(&mut self.coarse, COARSE_SECONDS, Slot { second, level });
     }
@@ -99,7 +100,7 @@ impl Ring {
             .range(count_until(&self.coarse, second)..)
             .take_while(move |slot| slot.second < fine_start)
             .chain(self.fine.range(count_until(&self.fine, second)..))
-            .map(|slot| (i64::from(slot.second), slot.level))
+            .map(|slot| (i64::from(slot.second), slot.level.into()))
     }
 }
 
@@ -112,7 +113,7 @@ fn put(slots: &mut VecDeque<Slot>, width: u32, new: Slot) {
             if new.level.unreclaimable > last.level.unreclaimable {
                 last.second = new.second;
             }
-            last.level = last.level.higher(new.level);
+            last.level = Level::from(last.level).higher(new.level.into()).into();
             return;
         }
     }
@@ -123,7 +124,8 @@ fn put(slots: &mut VecDeque<Slot>, width: u32, new: Slot) {
 }
 
 fn last_until(slots: &VecDeque<Slot>, second: i64) -> Option<Level> {
-    Some(slots.get(count_until(slots, second).checked_sub(1)?)?.level)
+    let slot = slots.get(count_until(slots, second).checked_sub(1)?)?;
+    Some(slot.level.into())
 }
 
 fn count_until(slots: &VecDeque<Slot>, second: i64) -> usize {
@@ -133,6 +135,7 @@ fn count_until(slots: &VecDeque<Slot>, second: i64) -> usize {
 #[cfg(test)]
 pub mod tests {
     use super::*;
+    use crate::memory::oom::sample::Kib;
 
     pub const START: i64 = 1_800_000_000;
 
@@ -153,6 +156,22 @@ pub mod tests {
         let samples = ring.samples_until(START + 86_400);
         assert_eq!(samples[0].time.as_second(), START + 86_400 - HOUR_SECONDS);
         assert!(samples.is_sorted_by(|a, b| a.time < b.time));
+    }
+
+    #[test]
+    fn a_small_part_of_a_large_container_comes_back_within_a_tenth_of_a_mib() {
+        let socket = Kib::of(Bytes::mib(3));
+        let mut ring = Ring::default();
+        ring.record(
+            START,
+            Level {
+                socket,
+                ..Level::of_rss(Bytes::mib(8000))
+            },
+        );
+        let kept = ring.level_at(START).unwrap();
+        assert_eq!(kept.unreclaimable.bytes(), Bytes::mib(8000));
+        assert!(kept.socket.bytes().0.abs_diff(3 << 20) < 100 << 10);
     }
 
     #[test]

@@ -7,6 +7,8 @@ use crate::memory::figures::{kubelet_wss, unreclaimable};
 use crate::model::cgroup::Usage;
 use crate::model::units::Bytes;
 
+const WHOLE: f64 = u16::MAX as f64;
+
 /// A sample as reports show it.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
 #[serde(default, rename_all = "camelCase")]
@@ -16,7 +18,7 @@ pub struct Sample {
     pub kubelet_wss_bytes: Bytes,
 }
 
-/// A sample's figures in 24 bytes, since a node keeps hundreds for each container.
+/// A sample's figures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Level {
     pub unreclaimable: Kib,
@@ -26,6 +28,15 @@ pub struct Level {
     /// Without what can be reclaimed.
     pub kernel: Kib,
     pub socket: Kib,
+}
+
+/// A level in 16 bytes, since a node keeps hundreds for each container.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct PackedLevel {
+    pub unreclaimable: Kib,
+    kubelet_wss: Kib,
+    /// As shares of what is unreclaimable, which is exact enough to tell which of them grew.
+    parts: [u16; 4],
 }
 
 /// The kernel counts in pages, so this loses nothing up to 4 TiB.
@@ -72,6 +83,34 @@ impl Level {
             time: Timestamp::from_second(second).unwrap_or_default(),
             unreclaimable_bytes: self.unreclaimable.bytes(),
             kubelet_wss_bytes: self.kubelet_wss.bytes(),
+        }
+    }
+}
+
+impl From<Level> for PackedLevel {
+    fn from(level: Level) -> Self {
+        let whole = f64::from(level.unreclaimable.0);
+        let share = |part: Kib| (f64::from(part.0) / whole * WHOLE).round() as u16;
+        Self {
+            unreclaimable: level.unreclaimable,
+            kubelet_wss: level.kubelet_wss,
+            parts: [level.rss, level.shmem, level.kernel, level.socket].map(share),
+        }
+    }
+}
+
+impl From<PackedLevel> for Level {
+    fn from(packed: PackedLevel) -> Self {
+        let whole = f64::from(packed.unreclaimable.0);
+        let amount = |share: u16| Kib((f64::from(share) / WHOLE * whole).round() as u32);
+        let [rss, shmem, kernel, socket] = packed.parts.map(amount);
+        Self {
+            unreclaimable: packed.unreclaimable,
+            kubelet_wss: packed.kubelet_wss,
+            rss,
+            shmem,
+            kernel,
+            socket,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reads one cgroup's usage and nothing else, as cheaply as it can be done, to tell whether it has moved.
+//! Reads one cgroup's usage as cheaply as it can be done, to tell whether it has moved, and then what it consists of.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -8,9 +8,10 @@ use std::rc::Rc;
 use rustix::process::{Resource, getrlimit};
 
 use super::error::ReadError;
-use super::read::Cgroup;
+use super::read::{Cgroup, MAX_FILE_BYTES};
 use super::stat;
 use super::tree::{Backing, Tree};
+use crate::model::cgroup::Stat;
 use crate::model::units::Bytes;
 
 /// For connections, and for the files that scrapes keep open.
@@ -70,15 +71,31 @@ impl Gauge {
         }
         let _reading = tree.begin_reading(&self.cgroup).ok()?;
         let mut buffer = [0; 24];
-        let length = match &self.kept {
-            Some((file, _)) => file.read_at(&mut buffer, 0),
-            None => File::open(self.cgroup.join(tree.usage_file()))
-                .and_then(|file| file.read_at(&mut buffer, 0)),
+        let text = match &self.kept {
+            Some((file, _)) => text_of(file, &mut buffer),
+            None => text_of(&self.open_file(tree.usage_file())?, &mut buffer),
         };
-        stat::size(str::from_utf8(&buffer[..length.ok()?]).ok()?).ok()
+        stat::size(text?).ok()
+    }
+
+    /// None as for `read`.
+    pub fn stat(&self, tree: &Tree) -> Option<Stat> {
+        let _reading = tree.begin_reading(&self.cgroup).ok()?;
+        let mut buffer = [0; MAX_FILE_BYTES];
+        let text = text_of(&self.open_file("memory.stat")?, &mut buffer)?;
+        stat::memory_stat(text, tree.version).ok()
+    }
+
+    fn open_file(&self, name: &str) -> Option<File> {
+        File::open(self.cgroup.join(name)).ok()
     }
 
     pub fn open<'a>(&'a self, tree: &'a Tree) -> Result<Cgroup<'a>, ReadError> {
         Cgroup::open(tree, self.cgroup(tree))
     }
+}
+
+fn text_of<'a>(file: &File, buffer: &'a mut [u8]) -> Option<&'a str> {
+    let length = file.read_at(buffer, 0).ok()?;
+    str::from_utf8(&buffer[..length]).ok()
 }

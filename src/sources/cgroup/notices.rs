@@ -1,7 +1,7 @@
 //! The kernel's notices that a cgroup has reached its limit, had an OOM kill or got a child.
 //!
-//! They come through inotify, so any number of cgroups takes one descriptor. Notices only make sampling prompter:
-//! cgroup v1 sends none for limits and kills, and where a watch can't be set, the next round finds the same.
+//! They come through inotify, so any number of cgroups takes one descriptor. Cgroup v1 sends none for limits and
+//! kills. There, and where a watch can't be set, the rounds read the counters instead.
 
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -11,6 +11,9 @@ use std::time::Duration;
 
 use super::tree::{Backing, Tree};
 use crate::model::cgroup::Version;
+
+/// The id of the notice that says that others were lost.
+const OVERFLOW: i32 = -1;
 
 pub struct Notices(Option<Rc<OwnedFd>>);
 
@@ -72,7 +75,7 @@ impl Fired {
     }
 
     pub fn includes(&self, watch: Option<&Watch>) -> bool {
-        watch.is_some_and(|watch| self.0.contains(&watch.id))
+        watch.is_some_and(|watch| self.0.contains(&watch.id) || self.0.contains(&OVERFLOW))
     }
 }
 

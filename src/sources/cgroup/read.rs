@@ -12,7 +12,7 @@ use crate::model::cgroup::{
 use crate::model::units::Bytes;
 
 /// Four times the longest `memory.stat`. Of `cgroup.procs`, only the start matters.
-const MAX_FILE_BYTES: usize = 8 << 10;
+pub(super) const MAX_FILE_BYTES: usize = 8 << 10;
 
 pub struct Cgroup<'a> {
     tree: &'a Tree,
