@@ -237,6 +237,18 @@ fn on_v1_the_status_tells_of_the_kill_and_the_scope_needs_a_sample_near_the_limi
 }
 
 #[test]
+fn with_no_notices_a_kill_is_found_as_soon_as_the_usage_falls() {
+    let scene = Scene::quick(false);
+    let (node, cgroup) = (&scene.node, container_cgroup(1));
+    node.cgroup(&cgroup, 39 * MIB);
+    scene.rounds(2);
+    node.write(&cgroup, "memory.oom_control", "oom_kill 1\n");
+    node.cgroup(&cgroup, 5 * MIB);
+    scene.rounds(3);
+    assert_eq!(scene.ooms().len(), 1);
+}
+
+#[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs inotify")]
 fn a_notice_brings_a_sample_between_two_rounds() {
     let node = Node::new(true);

@@ -30,7 +30,7 @@ pub enum Seen {
     Unchanged,
     /// With no notice that its counters have changed.
     Moved(Box<Usage>),
-    Read(Box<Reading>),
+    Read(Box<CgroupReading>),
     Gone,
 }
 
@@ -181,7 +181,7 @@ impl PodRecord {
         let known = self.runs.iter().position(|run| run.id == id);
         match (seen, known) {
             (Seen::Unchanged, _) | (Seen::Gone | Seen::Moved(_), None) => {}
-            (Seen::Moved(usage), Some(index)) => self.runs[index].trail.sample(second, *usage),
+            (Seen::Moved(usage), Some(index)) => self.runs[index].cgroup.sample(second, *usage),
             (Seen::Gone, Some(index)) => drop(self.runs[index].ended.get_or_insert(second)),
             (Seen::Read(reading), known) => {
                 let index = known.unwrap_or_else(|| self.add_run(&id, second));

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::sample::{Level, PackedLevel, Sample};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, HOUR_SECONDS};
 
 const SLOTS: usize = 128;
 const COARSE_SECONDS: u32 = 30;
