@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::model::meta::Labels;
+use crate::model::units::DAY;
 
 /// A span of time, with both of its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +71,13 @@ impl Window {
     pub fn length(self) -> Duration {
         let millis = self.end_millis() - self.start_millis();
         Duration::from_millis(millis.max(0).unsigned_abs())
+    }
+
+    /// The longest step of at most a day that divides it.
+    /// Few steps make a small answer, and a store may refuse to look back much further than a day in one.
+    pub fn equal_step(self) -> Duration {
+        let seconds = self.length().as_secs().max(1);
+        Duration::from_secs(seconds.div_ceil(seconds.div_ceil(DAY.as_secs())))
     }
 
     /// The ends of steps that cover this window, counted back from its end, so that the newest samples are in one.

@@ -43,7 +43,7 @@ pub async fn how_to_keep_series(
     window: Window,
 ) -> Result<&'static str, PrometheusError> {
     let plan = Plan::ever(&[], Window::instant(window.end).reaching_back(HOUR));
-    let query = Query::new(reader.selectors(WORKING_SET), plan.sampling);
+    let query = Query::new([reader.usual(WORKING_SET)], plan.sampling);
     let query = query.by(Aggregate::Count, &MARKING_LABELS);
     let answer = reader.store.read(&query, plan.window).await?;
     let labels = answer.iter().flat_map(|series| &series.labels);

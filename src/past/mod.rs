@@ -19,4 +19,5 @@ pub mod reader;
 mod scrapes;
 mod stand_in;
 pub mod stretch;
+pub mod survey;
 pub mod table;

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 
-use super::coverage::{Coverage, highest};
+use super::coverage::can_show_kills;
 use super::facts::{self, Fact};
 use super::install::how_to_keep_series;
 use super::reader::Reader;
@@ -123,7 +123,7 @@ impl Lacks {
             .filter(is_asked_for)
             .map(|need| need.if_unmet(reader, window));
         let mut needs = Vec::from_iter(try_join_all(unmet).await?.into_iter().flatten());
-        if is_asked_for(&&KILLS) && Coverage::read(reader, window).await?.kills_lack.is_some() {
+        if is_asked_for(&&KILLS) && !can_show_kills(reader, window).await? {
             needs.push(&KILLS);
         }
         if needs.is_empty() {
@@ -189,9 +189,9 @@ impl Need {
         reader: Reader<'_>,
         window: Window,
     ) -> Result<Option<&Self>, PrometheusError> {
-        let has_any = async |reader, facts: &[Fact]| {
+        let has_any = async |reader: Reader<'_>, facts: &[Fact]| {
             for &fact in facts {
-                if highest(reader, fact, window).await?.is_some() {
+                if reader.highest(fact, window).await?.is_some() {
                     return Ok(true);
                 }
             }

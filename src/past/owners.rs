@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::facts::{CONTROLLER_OWNER, JOB_OWNER, OWN_WORKLOAD, POD_OWNER, REPLICASET_OWNER};
-use super::reader::{Plan, Reader, equal_step};
+use super::reader::{Plan, Reader};
 use crate::model::meta::Key;
 use crate::model::series::{Series, Window};
 use crate::model::workload::Workload;
@@ -40,7 +40,7 @@ struct Links {
 impl Owners {
     pub async fn load(reader: Reader<'_>, window: Window) -> Result<Self, PrometheusError> {
         let mut links = Links::default();
-        let step = equal_step(window);
+        let step = window.equal_step();
         for window in window.step_ends(step).split(step, 1) {
             let plan = |labels| Plan::ever(labels, window.reaching_back(step));
             let (pods, replica_sets, jobs, controllers, labelled) = tokio::try_join!(

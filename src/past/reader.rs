@@ -1,15 +1,13 @@
 //! Asks a store for facts. Every query about the past is made here.
 
-use std::time::Duration;
-
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::facts::{Fact, Nature};
 use super::stand_in::Conversion;
+use super::survey::Survey;
 use super::table::Table;
 use crate::model::series::Window;
-use crate::model::units::DAY;
 use crate::sources::prometheus::{
     Aggregate, Answer, Function, Matcher, PrometheusError, Query, Sampling, Store,
 };
@@ -20,6 +18,7 @@ pub struct Reader<'a> {
     /// None for all.
     pub namespace: Option<&'a str>,
     pub names: Names<'a>,
+    survey: Option<&'a Survey>,
 }
 
 /// The objects that facts are read of.
@@ -54,7 +53,7 @@ impl Plan {
 
     /// Which objects had a fact in a window, with these labels. The steps are equal, so that none reaches out of it.
     pub fn ever(labels: &'static [&'static str], window: Window) -> Self {
-        let step = equal_step(window);
+        let step = window.equal_step();
         Self {
             by: Some(labels),
             ..Self::new(Sampling::each(step, Function::Max), window.step_ends(step))
@@ -68,7 +67,19 @@ impl<'a> Reader<'a> {
             store,
             namespace,
             names: Names::All,
+            survey: None,
         }
+    }
+
+    /// It then asks for no metric that the survey misses, so it must keep to the survey's namespace and window.
+    pub fn knowing(self, survey: &'a Survey) -> Self {
+        let survey = Some(survey);
+        Self { survey, ..self }
+    }
+
+    pub fn within(self, namespace: &'a str) -> Self {
+        let namespace = Some(namespace);
+        Self { namespace, ..self }
     }
 
     pub fn only(self, names: Names<'a>) -> Self {
@@ -110,10 +121,8 @@ impl<'a> Reader<'a> {
 
     pub async fn read(self, mut fact: Fact, plan: Plan) -> Answer {
         loop {
-            let mut answer = self
-                .store
-                .read(&self.query(fact, plan), plan.window)
-                .await?;
+            let query = query(self.selectors(&[fact]).await?, fact, plan);
+            let mut answer = self.store.read(&query, plan.window).await?;
             if let Some(conversion) = fact.conversion {
                 answer
                     .iter_mut()
@@ -126,29 +135,25 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn query(self, fact: Fact, plan: Plan) -> Query {
-        let mut query = Query::new(self.selectors(fact), plan.sampling);
-        query.above = plan.above;
-        if fact.nature == Nature::Flag && matches!(plan.sampling, Sampling::Steps { .. }) {
-            query.above = Some(0.0);
-        }
-        let Some(labels) = plan.by else {
-            return query;
-        };
-        let converted = fact
-            .conversion
-            .map(Conversion::labels_read)
-            .unwrap_or_default();
-        query.by(
-            Aggregate::Max,
-            &[&["namespace", fact.subject], labels, &converted].concat(),
-        )
+    /// None if the store doesn't have the fact in the window.
+    pub async fn highest(self, fact: Fact, window: Window) -> Result<Option<f64>, PrometheusError> {
+        self.store
+            .highest(self.selectors(&[fact]).await?, window)
+            .await
     }
 
-    /// One for each of the fact's metrics.
-    pub fn selectors(self, fact: Fact) -> impl Iterator<Item = Matcher> {
-        let metrics = fact.metrics.iter();
-        metrics.map(move |metric| self.selector(fact, metric))
+    /// One for each of the facts' metrics that the store may have.
+    pub async fn selectors(self, facts: &[Fact]) -> Result<Vec<Matcher>, PrometheusError> {
+        let mut selectors = Vec::new();
+        for &fact in facts {
+            for metric in fact.metrics {
+                match self.survey {
+                    Some(survey) if !survey.has(self.store, metric).await? => {}
+                    _ => selectors.push(self.selector(fact, metric)),
+                }
+            }
+        }
+        Ok(selectors)
     }
 
     /// For the fact's usual metric.
@@ -176,9 +181,21 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The longest step of at most a day that divides a window.
-/// Few steps make a small answer, and a store may refuse to look back much further than a day in one.
-pub fn equal_step(window: Window) -> Duration {
-    let seconds = window.length().as_secs().max(1);
-    Duration::from_secs(seconds.div_ceil(seconds.div_ceil(DAY.as_secs())))
+fn query(selectors: Vec<Matcher>, fact: Fact, plan: Plan) -> Query {
+    let mut query = Query::new(selectors, plan.sampling);
+    query.above = plan.above;
+    if fact.nature == Nature::Flag && matches!(plan.sampling, Sampling::Steps { .. }) {
+        query.above = Some(0.0);
+    }
+    let Some(labels) = plan.by else {
+        return query;
+    };
+    let converted = fact
+        .conversion
+        .map(Conversion::labels_read)
+        .unwrap_or_default();
+    query.by(
+        Aggregate::Max,
+        &[&["namespace", fact.subject], labels, &converted].concat(),
+    )
 }

@@ -18,7 +18,6 @@ use crate::inputs::flags::prometheus::PrometheusFlags;
 use crate::inputs::opened::Inputs;
 use crate::model::series::Window;
 use crate::model::units::DAY;
-use crate::past::coverage::highest;
 use crate::past::facts::OWN_WORKING_SET;
 use crate::past::needs::{Command, Lacks};
 use crate::past::reader::Reader;
@@ -114,7 +113,7 @@ impl Args {
         let reader = Reader::new(&*store, None);
         // Long enough for a daily Job to have run.
         let window = Window::instant(Timestamp::now()).reaching_back(DAY);
-        let has_own_series = highest(reader, OWN_WORKING_SET, window).await?.is_some();
+        let has_own_series = reader.highest(OWN_WORKING_SET, window).await?.is_some();
         let lacks = Lacks::read(reader, window, &Command::ALL).await?;
         let mut checks = vec![store::own_series(store.origin(), has_own_series)];
         checks.extend(store::commands(&lacks));

@@ -40,6 +40,7 @@ use crate::past::history::resolution::Resolution;
 use crate::past::needs::{Command, Lacks};
 use crate::past::owners::Owners;
 use crate::past::reader::Reader;
+use crate::past::survey::Survey;
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
@@ -109,6 +110,7 @@ enum Format {
 struct Input {
     store: Box<dyn Store>,
     window: Window,
+    survey: Survey,
     hpas: Vec<Listed>,
     /// One for each of `hpas`.
     alternatives: Vec<Alternative>,
@@ -212,10 +214,14 @@ impl Args {
             let store = self.prometheus.find(api.as_ref()).await?;
             let hpas = [facts::HPA_MAX, facts::OWN_HPA_MAX];
             let (_, window) = coverage::require(Reader::new(&*store, None), hpas, asked).await?;
-            Lacks::noted(Reader::new(&*store, namespace), window, Command::History).await?;
             (store, window, objects)
         };
-        let mut hpas = listing::list(Reader::new(&*store, namespace), window).await?;
+        let survey = Survey::new(namespace, window);
+        let reader = Reader::new(&*store, namespace).knowing(&survey);
+        if !self.demo {
+            Lacks::noted(reader, window, Command::History).await?;
+        }
+        let mut hpas = listing::list(reader, window).await?;
         self.choose(&mut hpas, namespace)?;
 
         let mut version = None;
@@ -235,6 +241,7 @@ impl Args {
             flags: self.controller.flags(version),
             store,
             window,
+            survey,
             hpas,
             warnings,
         })
@@ -302,11 +309,12 @@ impl Input {
         let mut ranked = Vec::new();
         let mut alternatives = self.alternatives.iter();
         for namespace in self.hpas.chunk_by(|a, b| a.namespace == b.namespace) {
-            let reader = Reader::new(&*self.store, Some(&namespace[0].namespace));
+            let reader =
+                Reader::new(&*self.store, Some(&namespace[0].namespace)).knowing(&self.survey);
             let owners = Owners::load(reader, self.window).await?;
             for batch in namespace.chunks(HPAS_AT_ONCE) {
                 let histories =
-                    history::load(&*self.store, &owners, batch, self.window, resolution).await?;
+                    history::load(reader, &owners, batch, self.window, resolution).await?;
                 for (history, alternative) in histories.into_iter().zip(alternatives.by_ref()) {
                     let report = Report::new(history, alternative, with_remedies, &self.flags);
                     match &report.what_if {

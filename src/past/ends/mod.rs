@@ -71,7 +71,7 @@ async fn suspects(
     hours: Window,
 ) -> Result<BTreeMap<Key, Window>, PrometheusError> {
     let read = async |signs: &[Fact]| {
-        let selectors = signs.iter().flat_map(|&fact| reader.selectors(fact));
+        let selectors = reader.selectors(signs).await?;
         let mut query = Query::new(selectors, Sampling::each(HOUR, Function::Max));
         query.above = Some(0.0);
         reader.store.read(&query, hours.reaching_back(HOUR)).await

@@ -20,7 +20,7 @@ use super::reader::{Names, Reader};
 use super::table::Table;
 use crate::model::history::History;
 use crate::model::series::Window;
-use crate::sources::prometheus::{PrometheusError, Store};
+use crate::sources::prometheus::PrometheusError;
 use listing::Listed;
 use resolution::Resolution;
 
@@ -59,7 +59,7 @@ const OF_PODS: [Fact; 15] = [
 
 /// `hpas` are all in one namespace. The number of queries doesn't depend on how many they are.
 pub async fn load(
-    store: &dyn Store,
+    reader: Reader<'_>,
     owners: &Owners,
     hpas: &[Listed],
     window: Window,
@@ -70,7 +70,7 @@ pub async fn load(
     };
     let mut table = Table::default();
     let mut read = async |names: Names<'_>, facts: &[Fact]| {
-        let reader = Reader::new(store, Some(namespace)).only(names);
+        let reader = reader.within(namespace).only(names);
         let plan = |fact| resolution.plan(fact, window);
         reader.add_to(&mut table, facts, plan).await
     };

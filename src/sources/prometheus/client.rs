@@ -1,13 +1,12 @@
 //! Queries: split where they are long, retried where that can help, and a few at a time.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use futures_util::future::try_join_all;
+use futures_util::future::{LocalBoxFuture, try_join_all};
 use jiff::Timestamp;
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -16,6 +15,8 @@ use super::endpoint::Endpoint;
 use super::error::{Failure, Notice, Origin, PrometheusError};
 use super::matcher::{LabelFilter, Matcher, range};
 use super::progress::Progress;
+use super::query::{Query, Sampling};
+use super::store::{Answer, Store};
 use crate::model::series::{Series, Window, millis};
 use crate::model::units::DAY_SECONDS;
 use crate::sources::http::excerpt;
@@ -28,6 +29,8 @@ const RETRY_DELAYS: [Duration; 3] = [
 ];
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 const DAY_MILLIS: i64 = 1000 * DAY_SECONDS;
+/// Azure refuses more than 32.
+const SPARSE_DAYS: i64 = 30;
 /// Prometheus refuses more than 11,000.
 const MAX_STEPS: i64 = 10_000;
 /// A day in 64 parts. What is still too large then has too many series, not too much time.
@@ -41,14 +44,15 @@ pub struct Prometheus {
     dialect: OnceCell<Result<Dialect, Failure>>,
     slots: Semaphore,
     progress: Progress,
-    has_answered: AtomicBool,
-    notices: Mutex<Vec<Notice>>,
+    has_answered: Cell<bool>,
+    notices: RefCell<Vec<Notice>>,
 }
 
 /// A query that can be asked for any part of a window.
 #[derive(Clone, Copy)]
 enum RangeQuery<'a> {
     Raw(&'a Matcher),
+    /// Its selectors have braces and no offset.
     Stepped(&'a str, Duration),
 }
 
@@ -60,70 +64,40 @@ impl Prometheus {
             dialect: OnceCell::new(),
             slots: Semaphore::new(AT_ONCE),
             progress: Progress::new(),
-            has_answered: AtomicBool::new(false),
-            notices: Mutex::default(),
+            has_answered: Cell::new(false),
+            notices: RefCell::default(),
         }
     }
 
-    pub fn origin(&self) -> &Origin {
-        &self.endpoint.origin
-    }
-
-    /// All that made the answers so far less than whole. A command must show them.
-    pub fn notices(&self) -> Vec<Notice> {
-        self.lock_notices().clone()
-    }
-
-    pub fn matcher(&self, metric: &str) -> Matcher {
-        Matcher::new(metric, &self.filters)
-    }
-
-    pub async fn instant(
-        &self,
-        expression: &str,
-        at: Timestamp,
-    ) -> Result<Vec<Series>, PrometheusError> {
-        let answer = self.ask_at(expression, at.as_millisecond()).await;
-        answer.map_err(|failure| self.error(failure))
-    }
-
-    /// The samples as they were scraped, with their own times.
-    pub async fn raw(
-        &self,
-        matcher: &Matcher,
-        window: Window,
-    ) -> Result<Vec<Series>, PrometheusError> {
-        self.over(RangeQuery::Raw(matcher), window).await
-    }
-
-    /// The expression's value at the window's start, and every `step` after it. Its selectors have braces and no offset.
-    pub async fn stepped(
-        &self,
-        expression: &str,
-        window: Window,
-        step: Duration,
-    ) -> Result<Vec<Series>, PrometheusError> {
-        self.over(RangeQuery::Stepped(expression, step), window)
-            .await
-    }
-
-    pub(super) fn note(&self, notice: Notice) {
-        let mut notices = self.lock_notices();
-        let is_one_too_many = matches!(notice, Notice::Warning(_)) && notices.len() >= MAX_NOTICES;
-        if !is_one_too_many && !notices.contains(&notice) {
-            notices.push(notice);
+    async fn answer(&self, query: &Query, window: Window) -> Result<Vec<Series>, Failure> {
+        match query.sampling {
+            _ if query.selectors.is_empty() => Ok(Vec::new()),
+            Sampling::Raw => {
+                let raw = |each| self.over(RangeQuery::Raw(each), window, 1);
+                let answers = try_join_all(query.selectors.iter().map(raw)).await?;
+                Ok(answers.into_iter().flatten().collect())
+            }
+            Sampling::Steps { step, .. } if window.start < window.end => {
+                let days = if query.is_sparse { SPARSE_DAYS } else { 1 };
+                self.over(RangeQuery::Stepped(&query.to_string(), step), window, days)
+                    .await
+            }
+            Sampling::Steps { .. } | Sampling::Newest => {
+                self.ask_at(&query.to_string(), window.end_millis()).await
+            }
         }
     }
 
+    /// In parts of so many days.
     async fn over(
         &self,
         query: RangeQuery<'_>,
         window: Window,
-    ) -> Result<Vec<Series>, PrometheusError> {
-        let parts = window.split(query.step(), query.steps_in_a_part());
+        days: i64,
+    ) -> Result<Vec<Series>, Failure> {
+        let parts = window.split(query.step(), query.steps_in(days));
         let answers = parts.into_iter().map(|part| self.in_halves(query, part));
-        let answers = try_join_all(answers).await;
-        answers.map(merge).map_err(|failure| self.error(failure))
+        Ok(merge(try_join_all(answers).await?))
     }
 
     /// Asks for the whole part, and for halves of whatever the store finds too large.
@@ -233,7 +207,7 @@ impl Prometheus {
                 },
             }
         };
-        self.has_answered.store(true, Ordering::Relaxed);
+        self.has_answered.set(true);
         for warning in &answer.warnings {
             self.note(Notice::Warning(excerpt(warning)));
         }
@@ -250,7 +224,7 @@ impl Prometheus {
                 Some(retry_after.unwrap_or(usual).min(MAX_RETRY_AFTER))
             }
             // A store that never answered is more likely a wrong address, which should fail quickly.
-            Failure::Unreachable(_) if self.has_answered.load(Ordering::Relaxed) => Some(usual),
+            Failure::Unreachable(_) if self.has_answered.get() => Some(usual),
             Failure::Unreachable(_) if usual == RETRY_DELAYS[0] => Some(usual),
             _ => None,
         }
@@ -262,9 +236,36 @@ impl Prometheus {
             failure,
         }
     }
+}
 
-    fn lock_notices(&self) -> MutexGuard<'_, Vec<Notice>> {
-        self.notices.lock().unwrap_or_else(PoisonError::into_inner)
+impl Store for Prometheus {
+    fn origin(&self) -> &Origin {
+        &self.endpoint.origin
+    }
+
+    fn matcher(&self, metric: &str) -> Matcher {
+        Matcher::new(metric, &self.filters)
+    }
+
+    fn read<'a>(&'a self, query: &'a Query, window: Window) -> LocalBoxFuture<'a, Answer> {
+        Box::pin(async move {
+            let answer = self.answer(query, window).await;
+            let mut answer = answer.map_err(|failure| self.error(failure))?;
+            answer.iter_mut().for_each(Series::put_in_order);
+            Ok(answer)
+        })
+    }
+
+    fn note(&self, notice: Notice) {
+        let mut notices = self.notices.borrow_mut();
+        let is_one_too_many = matches!(notice, Notice::Warning(_)) && notices.len() >= MAX_NOTICES;
+        if !is_one_too_many && !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    fn notices(&self) -> Vec<Notice> {
+        self.notices.borrow().clone()
     }
 }
 
@@ -276,11 +277,12 @@ impl RangeQuery<'_> {
         }
     }
 
-    /// A day's worth, with the step that ends it.
-    fn steps_in_a_part(self) -> i64 {
+    /// With the step that ends them.
+    fn steps_in(self, days: i64) -> i64 {
+        let steps = days * DAY_MILLIS / millis(self.step()).max(1) + 1;
         match self {
-            Self::Raw(_) => DAY_MILLIS + 1,
-            Self::Stepped(_, step) => (DAY_MILLIS / millis(step).max(1) + 1).min(MAX_STEPS),
+            Self::Raw(_) => steps,
+            Self::Stepped(..) => steps.min(MAX_STEPS),
         }
     }
 }

@@ -64,6 +64,28 @@ impl dyn Store + '_ {
         Ok(found)
     }
 
+    /// The highest value in the window's last hour, which is quick to ask, or if there is none there in all of it.
+    pub async fn highest(
+        &self,
+        selectors: Vec<Matcher>,
+        window: Window,
+    ) -> Result<Option<f64>, PrometheusError> {
+        let last_hour = Window::instant(window.end).reaching_back(COARSE_STEP.min(window.length()));
+        for window in [last_hour, window] {
+            let step = window.equal_step();
+            let mut query = Query::new(selectors.clone(), Sampling::each(step, Function::Max));
+            query.is_sparse = true;
+            let answer = self
+                .read(&query.by(Aggregate::Max, &[]), window.step_ends(step))
+                .await?;
+            let samples = answer.iter().flat_map(|series| &series.samples);
+            if let Some(highest) = samples.map(|sample| sample.value).reduce(f64::max) {
+                return Ok(Some(highest));
+            }
+        }
+        Ok(None)
+    }
+
     /// From the start of the first step that has a sample to the end of the last.
     async fn span(
         &self,

@@ -8,8 +8,11 @@ use super::client::Prometheus;
 use super::endpoint::{Access, Endpoint, Header};
 use super::error::{Failure, PrometheusError};
 use super::matcher::LabelFilter;
+use super::query::{Aggregate, Query, Sampling};
+use super::store::Store;
 use crate::model::meta::Meta;
-use crate::sources::kubernetes::api::{Api, Query, Resource};
+use crate::model::series::Window;
+use crate::sources::kubernetes::api::{self, Api, Resource};
 
 const NAME: &str = "app.kubernetes.io/name";
 const COMPONENT: &str = "app.kubernetes.io/component";
@@ -82,7 +85,7 @@ pub async fn discover(
     if access.has_token() || access.signs_for_aws || access.ca_file.is_some() {
         return Err(PrometheusError::CredentialsNeedUrl);
     }
-    let query = Query::all(Resource::new("", "v1", "services"));
+    let query = api::Query::all(Resource::new("", "v1", "services"));
     let listed = api.list::<Service>(&query).await;
     let services = listed.map_err(|error| PrometheusError::CannotListServices(error.into()))?;
 
@@ -117,10 +120,16 @@ pub async fn discover(
 }
 
 async fn has_memory(store: &Prometheus) -> Result<bool, PrometheusError> {
-    let cadvisor = store.matcher("container_memory_working_set_bytes");
-    let memgap = store.matcher("memgap_container_kubelet_wss_bytes");
-    let expression = format!("count({cadvisor}) or count({memgap})");
-    let answer = store.instant(&expression, Timestamp::now()).await?;
+    let metrics = [
+        "container_memory_working_set_bytes",
+        "memgap_container_kubelet_wss_bytes",
+    ];
+    let query = Query::new(
+        metrics.map(|metric| store.matcher(metric)),
+        Sampling::Newest,
+    );
+    let now = Window::instant(Timestamp::now());
+    let answer = store.read(&query.by(Aggregate::Count, &[]), now).await?;
     Ok(!answer.is_empty())
 }
 

@@ -14,6 +14,8 @@ pub struct Query {
     pub above: Option<f64>,
     /// Makes one series of those that agree in these labels, and drops the other labels. Not for raw samples.
     pub grouping: Option<(Aggregate, Vec<&'static str>)>,
+    /// Few series are expected, if any, so weeks can be asked for at once.
+    pub is_sparse: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,7 @@ impl Query {
             sampling,
             above: None,
             grouping: None,
+            is_sparse: false,
         }
     }
 

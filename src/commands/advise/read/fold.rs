@@ -10,7 +10,6 @@ use super::wanted::Member;
 use crate::commands::advise::sizing::observed::Observed;
 use crate::model::declared::Declared;
 use crate::model::history::grid::Grid;
-use crate::past::coverage::Coverage;
 use crate::past::ends::{End, Ends};
 use crate::past::facts;
 use crate::past::owners::OwnedPod;
@@ -147,7 +146,7 @@ impl<'a> Fold<'a> {
     }
 
     /// In the order that `new` was given.
-    pub fn finish(mut self, coverage: Coverage) -> Vec<Folded> {
+    pub fn finish(mut self, can_show_kills: bool) -> Vec<Folded> {
         // A container may die each time before any scrape.
         for (&pod, ends) in self
             .ends
@@ -173,7 +172,7 @@ impl<'a> Fold<'a> {
                 observed.deaths.sort_by_key(|death| death.time);
                 observed.runs.sort_by_key(|run| run.frames.start);
                 observed.release_ends = releases.ends();
-                observed.can_show_kills = coverage.kills_lack.is_none();
+                observed.can_show_kills = can_show_kills;
             }
             folded
         };

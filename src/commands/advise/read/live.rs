@@ -12,14 +12,14 @@ use crate::commands::advise::error::AdviseError;
 use crate::model::history::grid::Grid;
 use crate::model::series::{Window, millis};
 use crate::model::units::HOUR;
-use crate::past::coverage::Coverage;
 use crate::past::history;
 use crate::past::history::listing;
 use crate::past::history::resolution::Resolution;
 use crate::past::needs::{Command, Lacks};
 use crate::past::owners::Owners;
-use crate::past::reader::{Names, Reader, equal_step};
+use crate::past::reader::{Names, Reader};
 use crate::past::stretch::Stretch;
+use crate::past::survey::Survey;
 use crate::past::{coverage, ends, facts};
 use crate::sources::prometheus::{
     Aggregate, Function, Matcher, PrometheusError, Query, Sampling, Store,
@@ -29,10 +29,10 @@ use crate::sources::prometheus::{
 const MAX_STEPS: u64 = 2016;
 const STEP_SECONDS: [u64; 11] = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600];
 /// Their series are held together, and their names go into one query.
-const HPAS_AT_ONCE: usize = 50;
+const HPAS_AT_ONCE: usize = 25;
 
 struct Pass<'a> {
-    store: &'a dyn Store,
+    reader: Reader<'a>,
     /// The part of `asked` that has usage. A kill may come just after the last sample.
     window: Window,
     asked: Window,
@@ -47,12 +47,13 @@ pub async fn advise(
     asked: Window,
     rules: Rules<'_>,
 ) -> Result<Report, AdviseError> {
-    let reader = Reader::new(store, wanted.namespace);
+    let survey = Survey::new(wanted.namespace, asked);
+    let reader = Reader::new(store, wanted.namespace).knowing(&survey);
     let (usage, window) =
         coverage::require(reader, [facts::WORKING_SET, facts::OWN_WORKING_SET], asked).await?;
     let usage = reader.usual(usage);
     let pass = Pass {
-        store,
+        reader,
         window,
         asked,
         step: choose_step(store, &usage, window).await?,
@@ -67,7 +68,7 @@ pub async fn advise(
     let mut advised = Vec::new();
     let mut known = Vec::new();
     for namespace in &namespaces {
-        let reader = Reader::new(store, Some(namespace));
+        let reader = reader.within(namespace);
         let owners = Owners::load(reader, window).await?;
         known.extend(owners.workloads().map(|(_, workload, _)| workload.name));
         let mut hpas = Vec::new();
@@ -116,7 +117,7 @@ async fn namespaces(
     usage: &Matcher,
     window: Window,
 ) -> Result<BTreeSet<String>, PrometheusError> {
-    let step = equal_step(window);
+    let step = window.equal_step();
     let query = Query::new([usage.clone()], Sampling::each(step, Function::Max));
     let query = query.by(Aggregate::Count, &["namespace"]);
     let all = store.read(&query, window.step_ends(step)).await?;
@@ -134,7 +135,7 @@ impl Pass<'_> {
         members: &[Member<'_>],
         prefix: Option<&str>,
     ) -> Result<Vec<Advised>, PrometheusError> {
-        let reader = Reader::new(self.store, Some(name));
+        let reader = self.reader.within(name);
         let pods = match prefix {
             Some(_) => reader.only(Names::StartingWith(prefix.as_slice())),
             None => reader,
@@ -165,8 +166,7 @@ impl Pass<'_> {
         }
         let mut autoscaled = autoscaled.into_iter();
         for batch in hpas.chunks(HPAS_AT_ONCE) {
-            let histories =
-                history::load(self.store, owners, batch, self.window, self.resolution());
+            let histories = history::load(reader, owners, batch, self.window, self.resolution());
             for (history, subject) in histories.await?.iter().zip(&mut autoscaled) {
                 advised.push(namespace.advise(subject, Some(history)));
             }
@@ -186,7 +186,7 @@ impl Pass<'_> {
             fold.add(&Stretch::read(pods, grid, frames).await?);
         }
         let whole_namespace = pods.only(Names::All);
-        Ok(fold.finish(Coverage::read(whole_namespace, self.asked).await?))
+        Ok(fold.finish(coverage::can_show_kills(whole_namespace, self.asked).await?))
     }
 
     fn grid(&self) -> Grid {
