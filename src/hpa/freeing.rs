@@ -188,7 +188,7 @@ impl CpuLoad {
     /// None if the history has no CPU in `frames`.
     pub fn of(history: &History, frames: Range<usize>) -> Option<Self> {
         let source = cpu_metric().source;
-        let pods = |frame: usize| Some(f64::from(history.frame(frame)?.ready_pods));
+        let pods = |frame: usize| Some(f64::from(history.frames.get(frame)?.ready_pods));
         let total = Track::from_fn(frames.clone(), |frame| {
             Some(history.usage(&source, frame)? * pods(frame)?)
         });

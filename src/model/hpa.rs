@@ -9,7 +9,7 @@ use crate::model::meta::Labels;
 use crate::model::quantity::Quantity;
 use crate::model::resources::Resource;
 use crate::model::selector::Selector;
-use crate::model::units::Milli;
+use crate::model::units::{Bytes, Milli};
 
 #[derive(Clone, Debug, Default)]
 pub struct Hpa {
@@ -85,9 +85,11 @@ pub struct Current {
     pub value: Option<Quantity>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Behavior {
+    #[serde(rename = "scaleUp")]
     pub up: Rules,
+    #[serde(rename = "scaleDown")]
     pub down: Rules,
 }
 
@@ -113,10 +115,12 @@ impl Default for Behavior {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rules {
     /// None for scaling down means the controller's own window.
+    #[serde(rename = "stabilizationWindowSeconds")]
     pub window_seconds: Option<i64>,
+    #[serde(rename = "selectPolicy")]
     pub select: Select,
     pub policies: Vec<Policy>,
     pub tolerance: Option<Quantity>,
@@ -131,7 +135,7 @@ pub enum Select {
 }
 
 /// The capitalised names are those in the annotation of an `autoscaling/v1` object.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Policy {
     #[serde(rename = "type", alias = "Type")]
@@ -268,6 +272,11 @@ impl Source {
         }
     }
 
+    /// Whether a container's usage is part of it.
+    pub fn counts(&self, container: &str) -> bool {
+        self.container().is_none_or(|name| name == container)
+    }
+
     /// Whether each pod has a value, rather than the workload one for all.
     pub fn is_per_pod(&self) -> bool {
         matches!(self, Self::Resource { .. } | Self::Pods(_))
@@ -275,6 +284,14 @@ impl Source {
 }
 
 impl Target {
+    /// The memory at which a pod is on it. None for a percentage of no request.
+    pub fn point(self, request: Option<Bytes>) -> Option<Bytes> {
+        match self {
+            Self::Utilization(percent) => Some(request?.times(f64::from(percent) / 100.0)),
+            Self::AverageValue(amount) | Self::Value(amount) => Some(amount.bytes()),
+        }
+    }
+
     pub fn type_name(self) -> &'static str {
         match self {
             Self::Utilization(_) => "Utilization",

@@ -56,6 +56,11 @@ pub struct MemoryTypo {
 }
 
 impl Quantity {
+    /// To the nano, which is a quantity's own precision.
+    pub fn nearest(value: f64) -> Option<Self> {
+        format!("{value:.9}").parse().ok()
+    }
+
     pub fn decimal(amount: Milli) -> Self {
         Self {
             nanos: (amount * (NANO / 1000)).0.clamp(-MAX_NANOS, MAX_NANOS),

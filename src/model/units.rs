@@ -91,6 +91,10 @@ impl Milli {
     /// One byte, or one core.
     pub const UNIT: Self = Self(1000);
 
+    pub fn nearest(units: f64) -> Self {
+        Self(((units * 1000.0).round() as i64).into())
+    }
+
     pub fn round_down_to(self, step: Self) -> Self {
         self - Self(self.0.checked_rem_euclid(step.0).unwrap_or(0))
     }

@@ -3,6 +3,7 @@
 //! `facts` names the series, `reader` asks for them, and `pod` makes sense of a pod's. `owners`, `ends` and `coverage`
 //! each answer one question for all commands. `history` puts the past on a grid, and `moment` rebuilds one instant.
 
+mod behavior;
 pub mod coverage;
 pub mod demo;
 pub mod ends;
@@ -10,6 +11,7 @@ mod fact;
 #[rustfmt::skip]
 pub mod facts;
 pub mod history;
+mod hpa_metric;
 mod install;
 pub mod moment;
 pub mod needs;

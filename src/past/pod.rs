@@ -120,8 +120,7 @@ impl<'a> ContainerPast<'a> {
     /// As the series last showed them.
     pub fn resources(self) -> Requirements {
         let last = self.settings().pop().unwrap_or_default();
-        let quantity =
-            |value: Option<f64>| Some(Quantity::decimal(Milli((value? * 1000.0).round() as i128)));
+        let quantity = |value: Option<f64>| Some(Quantity::decimal(Milli::nearest(value?)));
         Requirements {
             requests: Amounts {
                 cpu: quantity(self.value(facts::CPU_REQUEST)),

@@ -6,10 +6,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::words::{describe, notes, remedy, verdict};
-use crate::hpa::replay::model::{self, Extreme, NothingToReplay};
+use crate::hpa::replay::difference::Difference;
+use crate::hpa::replay::model::{Extreme, NothingToReplay, Replay, Step};
 use crate::hpa::replay::report::{MemoryModel, Replays, Report};
 use crate::hpa::replay::settings::LeftOut;
-use crate::hpa::replay::totals::{self, Trust};
+use crate::hpa::replay::statistics::rounded;
+use crate::hpa::replay::totals::{Match, Totals};
 use crate::hpa::scaling_events::event::{self, Cause};
 use crate::hpa::scaling_events::metrics::amount;
 use crate::hpa::spread::Spread;
@@ -37,7 +39,7 @@ pub struct Entry {
     notes: Vec<String>,
     to_do: Vec<String>,
     seconds_in_trouble: i64,
-    behavior_from: &'static str,
+    behavior_from: BehaviorOrigin,
     events: Vec<Event>,
     flaps: bool,
     reversals: usize,
@@ -60,7 +62,7 @@ struct Event {
     cause: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     metric: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rounded")]
     value: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<f64>,
@@ -109,56 +111,9 @@ struct Course {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     metrics_without_history: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    assumes: Option<&'static str>,
+    assumes: Option<Extreme>,
     #[serde(skip_serializing_if = "Option::is_none")]
     other_extreme: Option<Box<Course>>,
-}
-
-#[derive(Serialize)]
-struct Step {
-    time: Timestamp,
-    replicas: i32,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Totals {
-    lowest_replicas: i32,
-    highest_replicas: i32,
-    mean_replicas: f64,
-    pod_hours: f64,
-    mean_reserved_bytes: Option<Bytes>,
-    seconds_at_maximum: i64,
-    containers: Vec<Container>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Container {
-    container: String,
-    peak_working_set_bytes: Option<Bytes>,
-    peak_unreclaimable_bytes: Option<Bytes>,
-    limit_bytes: Option<Bytes>,
-    peak_limit_ratio: Option<f64>,
-    seconds_above_request: i64,
-    times_over_limit: usize,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Match {
-    mean_error: f64,
-    exact_ratio: f64,
-    within_one_ratio: f64,
-    trust: &'static str,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Difference {
-    pod_hours_change: f64,
-    reserved_change: Option<f64>,
-    error_ratio: f64,
 }
 
 impl Entry {
@@ -172,7 +127,7 @@ impl Entry {
         });
         let replay = match &report.replay {
             Ok((replays, fit)) => Course {
-                fit: Some(Match::of(fit)),
+                fit: Some(*fit),
                 ..Course::of_replays(Ok(replays))
             },
             Err(nothing) => Course::of_replays(Err(nothing)),
@@ -189,11 +144,7 @@ impl Entry {
             notes: notes::of(report),
             to_do: remedy::sentences(report),
             seconds_in_trouble: summary.troubled_seconds,
-            behavior_from: match history.behavior_origin {
-                BehaviorOrigin::Series => "series",
-                BehaviorOrigin::Object => "object",
-                BehaviorOrigin::Assumed => "default",
-            },
+            behavior_from: history.behavior_origin,
             events: report.scaling.events.iter().map(Event::of).collect(),
             flaps: summary.flaps,
             reversals: summary.reversals,
@@ -233,7 +184,7 @@ impl Event {
                 Cause::Unknown { .. } => "unknown",
             },
             metric: source.map(|source| source.name().to_owned()),
-            value: metric.map(|metric| rounded(metric.value)),
+            value: metric.map(|metric| metric.value),
             target: metric.map(|metric| amount(metric.target)),
             container: container
                 .or(source.and_then(|source| source.container()))
@@ -275,19 +226,13 @@ impl Course {
         }
         Self {
             steps,
-            totals: Some(Totals::of(&report.recorded)),
+            totals: Some(report.recorded.clone()),
             ..Self::default()
         }
     }
 
     fn what_if(report: &Report) -> Option<Self> {
-        let mut differences = report.outcomes().into_iter().map(|outcome| {
-            outcome.difference.map(|difference| Difference {
-                pod_hours_change: rounded(difference.pod_hours),
-                reserved_change: difference.reserved.map(rounded),
-                error_ratio: rounded(difference.error),
-            })
-        });
+        let mut differences = report.outcomes().into_iter().map(|each| each.difference);
         let mut course = Self::of_replays(report.what_if()?.replays.as_ref());
         course.against_replay = differences.next().flatten();
         if let Some(other) = &mut course.other_extreme {
@@ -315,58 +260,13 @@ impl Course {
         }
     }
 
-    fn of_replay(replay: &model::Replay, extreme: Option<Extreme>) -> Self {
-        let steps = replay.steps.iter().map(|step| Step {
-            time: step.time,
-            replicas: step.replicas,
-        });
+    fn of_replay(replay: &Replay, assumes: Option<Extreme>) -> Self {
         Self {
-            steps: steps.collect(),
-            totals: Some(Totals::of(&replay.totals)),
+            steps: replay.steps.clone(),
+            totals: Some(replay.totals.clone()),
             metrics_without_history: metric_names(&replay.left_out),
-            assumes: extreme.map(|extreme| match extreme {
-                Extreme::AllFixed => "memory_fixed",
-                Extreme::AllShared => "memory_shared",
-            }),
+            assumes,
             ..Self::default()
-        }
-    }
-}
-
-impl Totals {
-    fn of(totals: &totals::Totals) -> Self {
-        let containers = totals.containers.iter().map(|container| Container {
-            container: container.name.clone(),
-            peak_working_set_bytes: container.peak_working_set,
-            peak_unreclaimable_bytes: container.peak_unreclaimable,
-            limit_bytes: container.limit,
-            peak_limit_ratio: container.peak_limit_ratio.map(rounded),
-            seconds_above_request: container.seconds_above_request,
-            times_over_limit: container.times_over_limit,
-        });
-        Self {
-            lowest_replicas: totals.lowest_replicas,
-            highest_replicas: totals.highest_replicas,
-            mean_replicas: rounded(totals.mean_replicas),
-            pod_hours: rounded(totals.pod_hours),
-            mean_reserved_bytes: totals.reserved,
-            seconds_at_maximum: totals.seconds_at_maximum,
-            containers: containers.collect(),
-        }
-    }
-}
-
-impl Match {
-    fn of(fit: &totals::Match) -> Self {
-        Self {
-            mean_error: rounded(fit.mean_error),
-            exact_ratio: rounded(fit.exact_ratio),
-            within_one_ratio: rounded(fit.within_one_ratio),
-            trust: match fit.trust {
-                Trust::Good => "good",
-                Trust::Rough => "rough",
-                Trust::Poor => "poor",
-            },
         }
     }
 }
@@ -384,9 +284,4 @@ fn periods(frames: &[Range<usize>], grid: Grid) -> Vec<Period> {
         end: grid.time(frames.end).min(grid.end()),
     };
     frames.iter().map(period).collect()
-}
-
-/// More digits would claim what no estimate knows.
-fn rounded(number: f64) -> f64 {
-    (number * 1000.0).round() / 1000.0
 }

@@ -232,7 +232,7 @@ impl Args {
             }
         }
         for hpa in &mut hpas {
-            if let Some(object) = objects::find(&objects, hpa) {
+            if let Some(object) = objects::find(&objects, &hpa.namespace, &hpa.name) {
                 hpa.set_object(object.clone());
             }
         }

@@ -1,16 +1,22 @@
 //! Other settings against the replay of the real ones. Against what happened, the replay's own error would count as a change.
 
+use serde::Serialize;
+
 use super::model::Replay;
+use super::statistics::rounded;
 use super::totals::Match;
 use crate::model::history::History;
 
 /// Each is a share of the replay's figure, as -0.25 for a quarter less.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Difference {
     /// 0 where it is within `error`.
+    #[serde(rename = "podHoursChange", serialize_with = "rounded")]
     pub pod_hours: f64,
+    #[serde(rename = "reservedChange", serialize_with = "rounded")]
     pub reserved: Option<f64>,
     /// How far that replay is from what happened, on average.
+    #[serde(rename = "errorRatio", serialize_with = "rounded")]
     pub error: f64,
 }
 

@@ -47,13 +47,12 @@ impl HeldByMemory {
             .frames()
             .rev()
             .filter_map(|frame| history.request(source, frame));
-        let (request, point) = match target {
-            Target::Utilization(percent) => {
-                let request = Bytes(requests.next()? as u64);
-                (Some(request), request.times(f64::from(percent) / 100.0))
-            }
-            Target::AverageValue(amount) | Target::Value(amount) => (None, amount.bytes()),
-        };
+        let is_percentage = matches!(target, Target::Utilization(_));
+        let request = requests
+            .next()
+            .filter(|_| is_percentage)
+            .map(|bytes| Bytes(bytes as u64));
+        let point = target.point(request)?;
         let total = |share: f64, track: fn(&ContainerHistory) -> &Track| -> Bytes {
             let tracks = history.containers_of(source).map(track);
             tracks
@@ -66,8 +65,7 @@ impl HeldByMemory {
         let (usual, median) = (working_set(share), working_set(0.5));
 
         let counted = history.containers.iter().zip(&model.containers);
-        let counted =
-            counted.filter(|(each, _)| source.container().is_none_or(|name| name == each.name));
+        let counted = counted.filter(|(each, _)| source.counts(&each.name));
         let follows_load = |spread| matches!(spread, Some(Spread::Shared { .. }));
         let (main, estimate) = counted
             .map(|(container, model)| (container, model.estimate))
@@ -89,6 +87,7 @@ impl HeldByMemory {
             tolerances: flags.tolerances_for(hpa),
             usual,
             limit: main
+                .resources
                 .memory_limit
                 .last()
                 .map(|limit| Bytes(limit as u64) + others),

@@ -14,6 +14,6 @@ pub mod report;
 pub mod settings;
 mod simulation;
 pub mod start_up;
-mod statistics;
+pub mod statistics;
 pub mod totals;
 mod warm_up;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use jiff::SignedDuration;
+use serde::Serialize;
 
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::replay::demand::{Carried, Demand};
@@ -36,9 +37,11 @@ pub struct ContainerModel {
 }
 
 /// What to take for the memory of a container whose history can't tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Extreme {
+    #[serde(rename = "memory_fixed")]
     AllFixed,
+    #[serde(rename = "memory_shared")]
     AllShared,
 }
 

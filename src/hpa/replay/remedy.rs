@@ -45,28 +45,34 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    pub fn remedies(&self, summary: &Summary) -> Vec<Remedy> {
+    /// `recorded` is the replay of the settings of each moment.
+    pub fn remedies(&self, summary: &Summary, recorded: Option<&Replay>) -> Vec<Remedy> {
         let Some(hpa) = self.history.last_spec() else {
             return Vec::new();
         };
         let held = HeldByMemory::find(self.history, self.model, hpa, self.flags);
         let needs_replay = held.is_some() || summary.flaps || summary.seconds_at_maximum > 0;
-        let today = needs_replay.then(|| self.replay(hpa)).flatten();
+        let known =
+            recorded.filter(|replay| replay.left_out.is_empty() && self.history.is_unchanged());
+        let fresh = (needs_replay && known.is_none())
+            .then(|| self.replay(hpa))
+            .flatten();
+        let today = known.filter(|_| needs_replay).or(fresh.as_ref());
 
         let mut remedies = Vec::new();
         if let Some(held) = held {
             let freed = held.freed(hpa).and_then(|freed| self.replay(&freed));
-            let both = today.as_ref().zip(freed);
+            let both = today.zip(freed);
             let difference =
                 both.map(|(today, freed)| Difference::between(self.history, today, &freed));
             remedies.push(Remedy::Free(held, difference));
-        } else if let Some(today) = today.as_ref().filter(|today| is_cramped(today)) {
+        } else if let Some(today) = today.filter(|today| is_cramped(today)) {
             remedies.extend(self.make_room(hpa, today));
         }
         remedies.extend(
             today
                 .filter(|_| summary.flaps)
-                .map(|today| self.calm(hpa, &today)),
+                .map(|today| self.calm(hpa, today)),
         );
         remedies
     }

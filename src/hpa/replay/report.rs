@@ -101,7 +101,8 @@ impl Report {
             extreme: likely,
             flags,
         };
-        let remedies = with_remedies.then(|| trial.remedies(&scaling.summary));
+        let main = replay.as_ref().ok().map(|replays| &replays.main);
+        let remedies = with_remedies.then(|| trial.remedies(&scaling.summary, main));
 
         let (start_up, recorded) = (model.start_up, model.recorded(history.grid.frames()));
         let memory = memory_models(&history, &model);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use crate::hpa::changes::{ChangeError, Changes};
 use crate::model::history::History;
+use crate::model::history::pods::Resources;
 use crate::model::history::track::Track;
-use crate::model::hpa::{Hpa, Metric, Source, Target};
+use crate::model::hpa::{Hpa, Metric, Source};
 use crate::model::pod::Pod;
 use crate::model::resources::Resource;
 use crate::model::units::{Bytes, Milli};
@@ -45,13 +46,6 @@ pub struct Settings {
     pub containers: Vec<Resources>,
 }
 
-#[derive(Clone)]
-pub struct Resources {
-    pub cpu_request: Track,
-    pub memory_request: Track,
-    pub memory_limit: Track,
-}
-
 /// A metric that can't be replayed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LeftOut {
@@ -64,11 +58,11 @@ impl Alternative {
     pub fn with_last_sizes(history: &History, hpa: Hpa) -> Self {
         let bytes = |track: &Track| track.last().map(|amount| Bytes(amount as u64));
         let containers = history.containers.iter().map(|container| {
-            let millicores = container.cpu_request.last().map(|cores| cores * 1000.0);
+            let resources = &container.resources;
             let change = ContainerChange {
-                cpu_request: millicores.map(|amount| Milli(amount.round() as i128)),
-                memory_request: bytes(&container.memory_request),
-                memory_limit: bytes(&container.memory_limit).map_or(Limit::Unlimited, Limit::Of),
+                cpu_request: resources.cpu_request.last().map(Milli::nearest),
+                memory_request: bytes(&resources.memory_request),
+                memory_limit: bytes(&resources.memory_limit).map_or(Limit::Unlimited, Limit::Of),
             };
             (container.name.clone(), change)
         });
@@ -103,11 +97,7 @@ impl Alternative {
 
 impl Settings {
     pub fn recorded(history: &History) -> Self {
-        let containers = history.containers.iter().map(|container| Resources {
-            cpu_request: container.cpu_request.clone(),
-            memory_request: container.memory_request.clone(),
-            memory_limit: container.memory_limit.clone(),
-        });
+        let containers = history.containers.iter().map(|each| each.resources.clone());
         Self {
             specs: history
                 .frames
@@ -127,7 +117,7 @@ impl Settings {
                         container.exists_at(frame).then_some(value)
                     })
                 };
-                resources.change(change, throughout);
+                change.apply(resources, throughout);
             }
         }
         if let Some(limit) = alternative.pod_limit {
@@ -152,7 +142,7 @@ impl Settings {
                 each.request_mut(resource)
             });
         }
-        settings.map_specs(|recorded| {
+        map_specs(&mut settings.specs, |recorded| {
             let mut spec = recorded.clone();
             // Earlier settings that the changes don't fit, as without their metric, give way to the last.
             if alternative.hpa.is_some() || alternative.changes.apply(&mut spec).is_err() {
@@ -170,11 +160,10 @@ impl Settings {
     /// Takes out the metrics that have no history, which would otherwise block every scale-in, and returns them.
     pub fn drop_metrics_without_history(&mut self, history: &History) -> Vec<LeftOut> {
         let mut left_out = Vec::new();
-        let containers = self.containers.clone();
-        self.map_specs(|spec| {
+        map_specs(&mut self.specs, |spec| {
             let mut spec = spec.clone();
             spec.metrics.retain(|metric| {
-                let lack = lack_of(history, &containers, metric);
+                let lack = lack_of(history, &self.containers, metric);
                 if let Some(lack) = lack.as_ref().filter(|lack| !left_out.contains(*lack)) {
                     left_out.push(lack.clone());
                 }
@@ -183,18 +172,6 @@ impl Settings {
             spec
         });
         left_out
-    }
-
-    fn map_specs(&mut self, mut change: impl FnMut(&Hpa) -> Hpa) {
-        let mut last: Option<(Arc<Hpa>, Arc<Hpa>)> = None;
-        for spec in self.specs.iter_mut().flatten() {
-            let (old, new) = match last {
-                Some((old, new)) if Arc::ptr_eq(&old, spec) => (old, new),
-                _ => (Arc::clone(spec), Arc::new(change(spec))),
-            };
-            *spec = Arc::clone(&new);
-            last = Some((old, new));
-        }
     }
 
     /// Gives a pod's amount to its containers, or to `only` one, in the proportions that they had.
@@ -231,38 +208,31 @@ impl Settings {
     }
 }
 
-impl Resources {
-    pub fn request(&self, resource: Resource) -> &Track {
-        match resource {
-            Resource::Cpu => &self.cpu_request,
-            Resource::Memory => &self.memory_request,
+impl ContainerChange {
+    fn apply(&self, resources: &mut Resources, throughout: impl Fn(f64) -> Track) {
+        if let Some(request) = self.cpu_request {
+            resources.cpu_request = throughout(request.units());
         }
-    }
-
-    /// A limit of 0 is none.
-    pub fn limit_at(&self, frame: usize) -> Option<f64> {
-        self.memory_limit.get(frame).filter(|&limit| limit > 0.0)
-    }
-
-    fn request_mut(&mut self, resource: Resource) -> &mut Track {
-        match resource {
-            Resource::Cpu => &mut self.cpu_request,
-            Resource::Memory => &mut self.memory_request,
+        if let Some(request) = self.memory_request {
+            resources.memory_request = throughout(request.as_f64());
         }
-    }
-
-    fn change(&mut self, change: &ContainerChange, throughout: impl Fn(f64) -> Track) {
-        if let Some(request) = change.cpu_request {
-            self.cpu_request = throughout(request.units());
-        }
-        if let Some(request) = change.memory_request {
-            self.memory_request = throughout(request.as_f64());
-        }
-        match change.memory_limit {
+        match self.memory_limit {
             Limit::AsRecorded => {}
-            Limit::Unlimited => self.memory_limit = Track::default(),
-            Limit::Of(limit) => self.memory_limit = throughout(limit.as_f64()),
+            Limit::Unlimited => resources.memory_limit = Track::default(),
+            Limit::Of(limit) => resources.memory_limit = throughout(limit.as_f64()),
         }
+    }
+}
+
+fn map_specs(specs: &mut [Option<Arc<Hpa>>], mut change: impl FnMut(&Hpa) -> Hpa) {
+    let mut last: Option<(Arc<Hpa>, Arc<Hpa>)> = None;
+    for spec in specs.iter_mut().flatten() {
+        let (old, new) = match last {
+            Some((old, new)) if Arc::ptr_eq(&old, spec) => (old, new),
+            _ => (Arc::clone(spec), Arc::new(change(spec))),
+        };
+        *spec = Arc::clone(&new);
+        last = Some((old, new));
     }
 }
 
@@ -282,9 +252,7 @@ fn lack_of(history: &History, resources: &[Resources], metric: &Metric) -> Optio
     }
     let mut counted = history.containers.iter().zip(resources);
     let has_a_request = counted.any(|(container, resources)| {
-        source.container().is_none_or(|name| name == container.name)
-            && !resources.request(resource).is_empty()
+        source.counts(&container.name) && !resources.request(resource).is_empty()
     });
-    let needs_one = matches!(metric.target, Some(Target::Utilization(_)));
-    (needs_one && !has_a_request).then(|| LeftOut::NoRequest(source.clone()))
+    (metric.is_by_request() && !has_a_request).then(|| LeftOut::NoRequest(source.clone()))
 }

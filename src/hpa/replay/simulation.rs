@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{
@@ -30,7 +31,7 @@ const SAMPLE_AGE_SECONDS: i64 = 12;
 const SAMPLE_WINDOW_SECONDS: i64 = 15;
 
 /// The replicas from a moment on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Step {
     pub time: Timestamp,
     pub replicas: i32,
@@ -128,8 +129,7 @@ impl World<'_> {
             .flat_map(|spec| &spec.metrics);
         history.frames[frame].lacks_metrics
             && metrics.all(|metric| {
-                !matches!(metric.target, Some(Target::Utilization(_)))
-                    || history.request(&metric.source, frame).is_some()
+                !metric.is_by_request() || history.request(&metric.source, frame).is_some()
             })
     }
 
@@ -152,9 +152,7 @@ impl World<'_> {
     fn counted(&self, source: &Source, frame: usize) -> impl Iterator<Item = usize> {
         let containers = self.history.containers.iter().enumerate();
         containers
-            .filter(move |(_, each)| {
-                source.container().is_none_or(|name| name == each.name) && each.exists_at(frame)
-            })
+            .filter(move |(_, each)| source.counts(&each.name) && each.exists_at(frame))
             .map(|(index, _)| index)
     }
 
@@ -168,7 +166,9 @@ impl World<'_> {
                 .get(moment.frame)
         });
         let total: Option<f64> = requests.sum();
-        total.map(milli).ok_or(Unobserved::NoRequestInInput.into())
+        total
+            .map(Milli::nearest)
+            .ok_or(Unobserved::NoRequestInInput.into())
     }
 
     /// None where the store has no usage.
@@ -221,7 +221,7 @@ impl World<'_> {
             }),
         };
         let sample = Sample {
-            value: milli(self.usage(moment, created)?),
+            value: Milli::nearest(self.usage(moment, created)?),
             timestamp: time(sampled),
             window: SignedDuration::from_secs(SAMPLE_WINDOW_SECONDS),
         };
@@ -273,7 +273,7 @@ impl Simulation<'_> {
         };
         if !source.is_per_pod() {
             return Some(MetricValues::Total {
-                value: milli(self.world.adapter_total(source, frame)?),
+                value: Milli::nearest(self.world.adapter_total(source, frame)?),
                 ready_pods: self.fleet.ready_at(now),
             });
         }
@@ -337,10 +337,6 @@ impl Load for Simulation<'_> {
         }
         ControlFlow::Continue(())
     }
-}
-
-fn milli(units: f64) -> Milli {
-    Milli(((units * 1000.0).round() as i64).into())
 }
 
 fn time(second: i64) -> Option<Timestamp> {

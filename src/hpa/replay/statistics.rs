@@ -1,5 +1,18 @@
 //! The little statistics that the estimates need.
 
+use serde::{Serialize, Serializer};
+
+/// Writes a number, or null for none, to three places. More digits would claim what no estimate knows.
+pub fn rounded<S: Serializer>(
+    number: &(impl Into<Option<f64>> + Copy),
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let number: Option<f64> = (*number).into();
+    number
+        .map(|number| (number * 1000.0).round() / 1000.0)
+        .serialize(to)
+}
+
 /// Pairs of a value and its weight. None if there are none.
 pub fn weighted_median(pairs: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
     let mut pairs: Vec<(f64, f64)> = pairs.collect();

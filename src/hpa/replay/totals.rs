@@ -2,36 +2,50 @@
 
 use std::ops::Range;
 
-use crate::hpa::replay::settings::{Resources, Settings};
+use serde::Serialize;
+
+use crate::hpa::replay::settings::Settings;
+use crate::hpa::replay::statistics::rounded;
 use crate::hpa::scaling_events::summary::is_at_maximum;
 use crate::model::history::History;
-use crate::model::history::pods::ContainerHistory;
+use crate::model::history::pods::{ContainerHistory, Resources};
 use crate::model::history::track::Track;
 use crate::model::units::Bytes;
 
 /// Over the frames in which the store has the HPA. Gaps count for nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Totals {
+    #[serde(skip)]
     pub seconds: i64,
     pub lowest_replicas: i32,
     pub highest_replicas: i32,
+    #[serde(serialize_with = "rounded")]
     pub mean_replicas: f64,
+    #[serde(serialize_with = "rounded")]
     pub pod_hours: f64,
     /// The mean of what all replicas requested together. None with no requests.
+    #[serde(rename = "meanReservedBytes")]
     pub reserved: Option<Bytes>,
     pub seconds_at_maximum: i64,
     pub containers: Vec<ContainerTotals>,
 }
 
 /// Of the busiest pod at each moment.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ContainerTotals {
+    #[serde(rename = "container")]
     pub name: String,
+    #[serde(rename = "peakWorkingSetBytes")]
     pub peak_working_set: Option<Bytes>,
+    #[serde(rename = "peakUnreclaimableBytes")]
     pub peak_unreclaimable: Option<Bytes>,
     /// The last one.
+    #[serde(rename = "limitBytes")]
     pub limit: Option<Bytes>,
     /// The highest share of the limit of its time that could not be reclaimed.
+    #[serde(serialize_with = "rounded")]
     pub peak_limit_ratio: Option<f64>,
     pub seconds_above_request: i64,
     /// How often it would have been killed.
@@ -39,17 +53,22 @@ pub struct ContainerTotals {
 }
 
 /// How close a replay came to what happened.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Match {
     /// In replicas.
+    #[serde(serialize_with = "rounded")]
     pub mean_error: f64,
     /// The shares of the time with the same replicas, and with at most one more or fewer.
+    #[serde(serialize_with = "rounded")]
     pub exact_ratio: f64,
+    #[serde(serialize_with = "rounded")]
     pub within_one_ratio: f64,
     pub trust: Trust,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Trust {
     Good,
     Rough,

@@ -245,10 +245,9 @@ impl<'a> Evidence<'a> {
         let is_settled = |&frame: &usize| frames[frame].outdated_share == 0.0;
         let first = (0..=*self.recent_frames().start()).rfind(is_settled);
         let last = (self.frame..frames.len()).find(is_settled);
-        let milli = |units: f64| Milli((units * 1000.0).round() as i128);
         Some(Cause::RequestChanged {
-            from: milli(first.and_then(request).unwrap_or(old)),
-            to: milli(last.and_then(request).unwrap_or(now)),
+            from: Milli::nearest(first.and_then(request).unwrap_or(old)),
+            to: Milli::nearest(last.and_then(request).unwrap_or(now)),
         })
     }
 

@@ -7,6 +7,7 @@ pub mod track;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::model::history::grid::Grid;
 use crate::model::history::pods::{ContainerHistory, PodHistory};
@@ -72,28 +73,37 @@ pub struct Reported {
 }
 
 /// kube-state-metrics doesn't export `behavior`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum BehaviorOrigin {
     /// memgap's own series, with any changes.
     Series,
     /// The HPA as it is now.
     Object,
     /// Nothing told it, so the controller's defaults stand in.
+    #[serde(rename = "default")]
     Assumed,
 }
 
 impl History {
-    pub fn frame(&self, index: usize) -> Option<&Frame> {
-        self.frames.get(index)
-    }
-
     pub fn spec(&self, frame: usize) -> Option<&Arc<Hpa>> {
-        self.frame(frame)?.spec.as_ref()
+        self.frames.get(frame)?.spec.as_ref()
     }
 
     pub fn last_spec(&self) -> Option<&Arc<Hpa>> {
         let mut specs = self.frames.iter().filter_map(|frame| frame.spec.as_ref());
         specs.next_back()
+    }
+
+    /// Whether the HPA and its pods had the same settings throughout.
+    pub fn is_unchanged(&self) -> bool {
+        let mut specs = self.frames.iter().filter_map(|frame| frame.spec.as_ref());
+        let first = specs.next();
+        let resources = self.containers.iter().map(|each| &each.resources);
+        let mut sizes = resources
+            .flat_map(|each| [&each.cpu_request, &each.memory_request, &each.memory_limit]);
+        specs.all(|spec| first.is_some_and(|first| Arc::ptr_eq(first, spec)))
+            && sizes.all(Track::is_level)
     }
 
     pub fn replicas(&self) -> Track {
@@ -121,7 +131,7 @@ impl History {
     ) -> impl Iterator<Item = &'a ContainerHistory> {
         self.containers
             .iter()
-            .filter(|container| source.container().is_none_or(|name| name == container.name))
+            .filter(|container| source.counts(&container.name))
     }
 
     /// What a pod requested of a metric's resource. None if one of its containers requested none.
@@ -130,7 +140,7 @@ impl History {
         let mut total = None;
         for container in self.containers_of(source) {
             if container.exists_at(frame) {
-                *total.get_or_insert(0.0) += container.request(resource).get(frame)?;
+                *total.get_or_insert(0.0) += container.resources.request(resource).get(frame)?;
             }
         }
         total

@@ -51,7 +51,12 @@ pub struct ContainerHistory {
     pub peak_working_set: Track,
     /// The same for what only an OOM kill can free. Without memgap's series it is a lower bound.
     pub peak_unreclaimable: Track,
-    /// The means over the pods that have one, which differ during a rollout.
+    pub resources: Resources,
+}
+
+/// The means over the pods that have one, which differ during a rollout.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
     pub cpu_request: Track,
     pub memory_request: Track,
     pub memory_limit: Track,
@@ -98,6 +103,18 @@ impl ContainerHistory {
         self.mean.of(resource)
     }
 
+    /// A rollout can add a container, or take one away.
+    pub fn exists_at(&self, frame: usize) -> bool {
+        let tracks = [
+            &self.mean.working_set,
+            &self.resources.memory_request,
+            &self.resources.cpu_request,
+        ];
+        tracks.iter().any(|track| track.get(frame).is_some())
+    }
+}
+
+impl Resources {
     pub fn request(&self, resource: Resource) -> &Track {
         match resource {
             Resource::Cpu => &self.cpu_request,
@@ -105,13 +122,15 @@ impl ContainerHistory {
         }
     }
 
-    /// A rollout can add a container, or take one away.
-    pub fn exists_at(&self, frame: usize) -> bool {
-        let tracks = [
-            &self.mean.working_set,
-            &self.memory_request,
-            &self.cpu_request,
-        ];
-        tracks.iter().any(|track| track.get(frame).is_some())
+    /// A limit of 0 is none.
+    pub fn limit_at(&self, frame: usize) -> Option<f64> {
+        self.memory_limit.get(frame).filter(|&limit| limit > 0.0)
+    }
+
+    pub fn request_mut(&mut self, resource: Resource) -> &mut Track {
+        match resource {
+            Resource::Cpu => &mut self.cpu_request,
+            Resource::Memory => &mut self.memory_request,
+        }
     }
 }

@@ -73,6 +73,13 @@ impl Track {
         self.iter().map(|(_, value)| value).reduce(f64::max)
     }
 
+    /// Whether it has one value throughout, but for the rounding of a mean.
+    pub fn is_level(&self) -> bool {
+        let last = self.last().unwrap_or_default();
+        self.iter()
+            .all(|(_, value)| (value - last).abs() <= last * 1e-9)
+    }
+
     /// The value that it stayed within for this share of its frames.
     pub fn quantile(&self, share: f64) -> Option<f64> {
         let mut values: Vec<f64> = self.iter().map(|(_, value)| value).collect();

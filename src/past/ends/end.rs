@@ -1,6 +1,9 @@
 //! How one run of a container, or a whole pod, came to an end.
 
+use jiff::Timestamp;
+
 use crate::memory::oom::incident::Scope;
+use crate::model::series::timestamp;
 use crate::model::units::Bytes;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,11 +40,8 @@ pub enum Cause {
 }
 
 impl End {
-    /// None unless it is an OOM kill.
-    pub fn oom_scope(&self) -> Option<Scope> {
-        match self.cause {
-            Cause::OomKill { scope, .. } => Some(scope),
-            Cause::Exit { .. } | Cause::Eviction { .. } => None,
-        }
+    /// To the second, as a pod's status has it.
+    pub fn time(&self) -> Timestamp {
+        timestamp(self.millis - self.millis % 1000)
     }
 }

@@ -5,7 +5,7 @@
 
 mod end;
 mod evidence;
-mod sighting;
+mod reported_end;
 mod witnesses;
 
 use std::collections::BTreeMap;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::end::{Cause, End};
 use super::evidence::{Evidence, Line, NEARBY_MILLIS, Spell};
-use super::sighting::{Sighting, corroborate};
+use super::reported_end::{ReportedEnd, corroborate};
 use crate::memory::oom::incident::Scope;
 use crate::model::series::{Window, seconds_to_millis};
 use crate::past::facts::{self, Fact};
@@ -44,7 +44,7 @@ pub fn ends(evidence: &Evidence, window: Window) -> Vec<End> {
             corroborate(&mut known, witness);
         }
         known.retain(|end| (window.start_millis()..=window.end_millis()).contains(&end.latest));
-        ends.extend(known.into_iter().map(|sighting| subject.end(sighting)));
+        ends.extend(known.into_iter().map(|report| subject.end(report)));
     }
     ends.sort_by_key(|end| end.millis);
     ends
@@ -52,7 +52,7 @@ pub fn ends(evidence: &Evidence, window: Window) -> Vec<End> {
 
 impl Subject<'_> {
     /// The most exact first.
-    fn witnesses(self) -> Vec<Vec<Sighting>> {
+    fn witnesses(self) -> Vec<Vec<ReportedEnd>> {
         let status_kill = |_| kill(Scope::Unknown, true);
         let last_end = |millis| self.last_end(millis);
         let eviction = |_| Cause::Eviction {
@@ -71,33 +71,37 @@ impl Subject<'_> {
         ]
     }
 
-    fn timestamps(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<Sighting> {
+    fn timestamps(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<ReportedEnd> {
         let mut seen = BTreeSet::new();
         let spells = self.lines(fact).flat_map(|line| &line.spells);
-        let sighting = |spell: &Spell| {
+        let report = |spell: &Spell| {
             let millis = seconds_to_millis(spell.value);
             let is_new = seen.insert(millis);
-            is_new.then(|| Sighting::between(millis, millis, cause(spell.from)))
+            is_new.then(|| ReportedEnd::between(millis, millis, cause(spell.from)))
         };
-        spells.filter_map(sighting).collect()
+        spells.filter_map(report).collect()
     }
 
     /// A series that is there after a gap may have been there all along.
-    fn appearances(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<Sighting> {
+    fn appearances(self, fact: Fact, cause: impl Fn(i64) -> Cause) -> Vec<ReportedEnd> {
         let changes = self.lines(fact).flat_map(Line::changes);
-        let sighting = |(before, spell): (Option<Spell>, Spell)| {
+        let report = |(before, spell): (Option<Spell>, Spell)| {
             let earliest = if self.evidence.was_watched(&STATUS, spell.from) {
                 spell.from - spell.longest_pause - NEARBY_MILLIS
             } else {
                 self.started_between(before, spell)?
             };
-            Some(Sighting::between(earliest, spell.from, cause(spell.from)))
+            Some(ReportedEnd::between(
+                earliest,
+                spell.from,
+                cause(spell.from),
+            ))
         };
-        changes.filter_map(sighting).collect()
+        changes.filter_map(report).collect()
     }
 
     /// A container that waits for its restart has ended already.
-    fn back_offs(self) -> Vec<Sighting> {
+    fn back_offs(self) -> Vec<ReportedEnd> {
         let mut waits = self.appearances(facts::WAITING, |millis| self.last_end(millis));
         let has = |fact, millis| self.evidence.at(fact, self.container, millis);
         waits.retain(|wait| {
@@ -108,8 +112,8 @@ impl Subject<'_> {
     }
 
     /// The reason stays until the next end, so only these tell how many there were.
-    fn restarts(self) -> Vec<Sighting> {
-        let mut sightings = Vec::new();
+    fn restarts(self) -> Vec<ReportedEnd> {
+        let mut reports = Vec::new();
         let mut run_began = LONG_AGO;
         for (before, spell) in self.lines(facts::RESTARTS).flat_map(Line::changes) {
             let (since, count) = match (self.started_between(before, spell), before) {
@@ -128,20 +132,20 @@ impl Subject<'_> {
                 } else {
                     self.last_end(spell.from)
                 };
-                sightings.push(Sighting::between(run_began, spell.from, cause));
+                reports.push(ReportedEnd::between(run_began, spell.from, cause));
             }
             if spell.value > count {
                 run_began = since;
             }
         }
-        if let Some(last) = sightings.last() {
-            sightings.extend(self.down_since(last.latest, run_began));
+        if let Some(last) = reports.last() {
+            reports.extend(self.down_since(last.latest, run_began));
         }
-        sightings
+        reports
     }
 
     /// An end that no restart has followed yet. `restart` is the scrape that showed the last one.
-    fn down_since(self, restart: i64, earliest: i64) -> Option<Sighting> {
+    fn down_since(self, restart: i64, earliest: i64) -> Option<ReportedEnd> {
         let back_offs = self
             .lines(facts::WAITING)
             .filter(|line| line.detail == BACK_OFF);
@@ -153,50 +157,50 @@ impl Subject<'_> {
                 facts::WAITING => self.last_end(seen),
                 _ => kill(Scope::Unknown, true),
             };
-            Some(Sighting::between(earliest, seen, cause))
+            Some(ReportedEnd::between(earliest, seen, cause))
         })
     }
 
-    fn counted_kills(self) -> Vec<Sighting> {
-        let mut sightings = Vec::new();
+    fn counted_kills(self) -> Vec<ReportedEnd> {
+        let mut reports = Vec::new();
         for line in self.lines(facts::OWN_OOMS) {
             let scope = Scope::ALL
                 .into_iter()
                 .find(|scope| scope.label() == line.detail);
             let cause = kill(scope.unwrap_or_default(), false);
             for (before, spell) in line.changes() {
-                let mut sighting = Sighting::between(LONG_AGO, spell.from, cause.clone());
+                let mut report = ReportedEnd::between(LONG_AGO, spell.from, cause.clone());
                 let mut kills = rise(0.0, spell.value);
                 if let Some(started) = self.started_between(before, spell) {
-                    sighting.earliest = started;
+                    report.earliest = started;
                 } else if let Some(before) = before {
-                    sighting.earliest = before.until - spell.longest_pause;
+                    report.earliest = before.until - spell.longest_pause;
                     kills = rise(before.value, spell.value);
                 } else if self.evidence.was_watched(&[facts::OWN_OOMS], spell.from) {
-                    sighting.earliest = spell.from - spell.longest_pause;
+                    report.earliest = spell.from - spell.longest_pause;
                 } else {
                     // Either an old count after a gap, or a pod that died before any scrape.
                     kills = kills.min(1);
-                    sighting.is_doubtful = self.started(spell.from).is_some();
+                    report.is_doubtful = self.started(spell.from).is_some();
                 }
-                sightings.extend(std::iter::repeat_n(sighting, kills));
+                reports.extend(std::iter::repeat_n(report, kills));
             }
         }
-        sightings
+        reports
     }
 
-    fn counted_evictions(self) -> Vec<Sighting> {
+    fn counted_evictions(self) -> Vec<ReportedEnd> {
         let changes = self.lines(facts::OWN_EVICTIONS).flat_map(Line::changes);
-        let sightings = |(before, spell): (Option<Spell>, Spell)| {
+        let reports = |(before, spell): (Option<Spell>, Spell)| {
             let kept = before.filter(|before| spell.from - before.until < EVICTION_KEPT_MILLIS);
             let count = rise(kept.map_or(0.0, |before| before.value), spell.value);
             let cause = Cause::Eviction {
                 is_for_memory: true,
             };
-            let sighting = Sighting::between(spell.from - EVICTION_KEPT_MILLIS, spell.from, cause);
-            std::iter::repeat_n(sighting, count)
+            let report = ReportedEnd::between(spell.from - EVICTION_KEPT_MILLIS, spell.from, cause);
+            std::iter::repeat_n(report, count)
         };
-        changes.flat_map(sightings).collect()
+        changes.flat_map(reports).collect()
     }
 
     /// When the pod started, if that was in the window and after the spell before. Then all that it shows is new.
@@ -231,7 +235,7 @@ impl Subject<'_> {
         }
     }
 
-    fn end(self, Sighting { latest, cause, .. }: Sighting) -> End {
+    fn end(self, ReportedEnd { latest, cause, .. }: ReportedEnd) -> End {
         let around = |fact, container| {
             let before = self.evidence.at(fact, container, latest);
             let near = before.or_else(|| self.evidence.after(fact, container, latest));

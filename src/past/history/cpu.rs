@@ -34,11 +34,12 @@ pub fn fill_in(
     let counted = counted.filter(|(_, container)| named.is_empty() || container.name == named);
     for (rank, (index, container)) in counted.enumerate() {
         let share = if rank == 0 { 1.0 } else { 0.0 };
-        container.cpu_request =
+        container.resources.cpu_request =
             Track::from_fn(request.frames(), |frame| Some(request.get(frame)? * share));
         // The controller rounds its percentage down.
-        let cores =
-            |frame| Some((percent.get(frame)? + 0.5) / 100.0 * container.cpu_request.get(frame)?);
+        let cores = |frame| {
+            Some((percent.get(frame)? + 0.5) / 100.0 * container.resources.cpu_request.get(frame)?)
+        };
         container.mean.cpu = Track::from_fn(percent.frames(), cores);
         for pod in &mut *pods {
             let while_ready = |frame| cores(frame).filter(|_| pod.state(frame) == PodState::Ready);

@@ -19,6 +19,13 @@ pub struct Listed {
 }
 
 impl Listed {
+    pub fn set_object(&mut self, object: Hpa) {
+        if self.target.name.is_empty() {
+            self.target = object.target.clone();
+        }
+        self.object = Some(object);
+    }
+
     /// An HPA with nothing but the names by which it can be asked for.
     pub fn identity(&self) -> Hpa {
         Hpa {
@@ -47,15 +54,10 @@ pub async fn list(reader: Reader<'_>, window: Window) -> Result<Vec<Listed>, Pro
     let mut listed = BTreeMap::new();
     for series in hpas.iter().chain(infos) {
         let (namespace, name) = (series.label("namespace"), series.label(facts::HPA_LABEL));
-        let target = Reference {
-            api_version: String::new(),
-            kind: series.label("scaletargetref_kind").to_owned(),
-            name: series.label("scaletargetref_name").to_owned(),
-        };
         let hpa = Listed {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
-            target,
+            target: target_of(series),
             object: None,
         };
         listed.insert((namespace, name), hpa);
@@ -63,11 +65,11 @@ pub async fn list(reader: Reader<'_>, window: Window) -> Result<Vec<Listed>, Pro
     Ok(listed.into_values().collect())
 }
 
-impl Listed {
-    pub fn set_object(&mut self, object: Hpa) {
-        if self.target.name.is_empty() {
-            self.target = object.target.clone();
-        }
-        self.object = Some(object);
+/// Empty unless the series is an HPA's info, or stands in for it.
+pub fn target_of(info: &Series) -> Reference {
+    Reference {
+        api_version: info.label("scaletargetref_api_version").to_owned(),
+        kind: info.label("scaletargetref_kind").to_owned(),
+        name: info.label("scaletargetref_name").to_owned(),
     }
 }

@@ -1,6 +1,5 @@
 //! An HPA's past on a grid, from the series of cAdvisor and kube-state-metrics, and from memgap's where a store has them.
 
-mod behavior;
 mod counts;
 mod cpu;
 mod join;

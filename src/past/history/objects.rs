@@ -24,12 +24,12 @@ pub fn hpas_in_files(documents: &Documents) -> Result<Vec<Hpa>, FileError> {
 }
 
 /// A manifest that names no namespace fits any.
-pub fn find<'a>(hpas: &'a [Hpa], listed: &Listed) -> Option<&'a Hpa> {
+pub fn find<'a>(hpas: &'a [Hpa], namespace: &str, name: &str) -> Option<&'a Hpa> {
     let in_namespace = |namespace: &str| {
         let mut all = hpas.iter();
-        all.find(|hpa| hpa.name == listed.name && hpa.namespace == namespace)
+        all.find(|hpa| hpa.name == name && hpa.namespace == namespace)
     };
-    in_namespace(&listed.namespace).or_else(|| in_namespace(""))
+    in_namespace(namespace).or_else(|| in_namespace(""))
 }
 
 /// `hpas` are those of `documents`. Empty if they hold neither this HPA nor its target.
@@ -39,7 +39,7 @@ pub fn alternative(
     listed: &Listed,
 ) -> Result<Alternative, FileError> {
     let mut alternative = Alternative {
-        hpa: find(hpas, listed).cloned(),
+        hpa: find(hpas, &listed.namespace, &listed.name).cloned(),
         ..Alternative::default()
     };
     let workloads = documents.of_kind(&listed.target.kind).filter(|document| {

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::resample::Resampler;
 use super::resolution::Resolution;
 use crate::model::history::grid::Grid;
-use crate::model::history::pods::{CACHE, ContainerHistory, PodHistory, PodState, RSS, Usage};
+use crate::model::history::pods::{
+    CACHE, ContainerHistory, PodHistory, PodState, RSS, Resources, Usage,
+};
 use crate::model::history::track::{Means, Track};
 use crate::model::series::Series;
 use crate::past::facts::{self, Fact};
@@ -250,9 +252,11 @@ impl Sums {
             },
             peak_working_set: self.peak_working_set,
             peak_unreclaimable: self.peak_unreclaimable,
-            cpu_request: self.cpu_request.into_track(),
-            memory_request: self.memory_request.into_track(),
-            memory_limit: self.memory_limit.into_track(),
+            resources: Resources {
+                cpu_request: self.cpu_request.into_track(),
+                memory_request: self.memory_request.into_track(),
+                memory_limit: self.memory_limit.into_track(),
+            },
         }
     }
 }

@@ -3,24 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::behavior::{self, Period};
 use super::listing::Listed;
 use super::resample::Resampler;
 use crate::model::history::track::Track;
 use crate::model::history::{BehaviorOrigin, Reported};
-use crate::model::hpa::{Hpa, Identifier, Metric, Source, Target};
+use crate::model::hpa::{Hpa, Metric};
 use crate::model::series::Series;
-use crate::model::units::Milli;
+use crate::past::behavior::{self, Period};
 use crate::past::facts;
+use crate::past::hpa_metric::MetricKey;
 use crate::past::table::Row;
-
-/// The labels by which kube-state-metrics tells an HPA's metrics apart.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct MetricKey<'a> {
-    name: &'a str,
-    container: &'a str,
-    target_type: &'a str,
-}
 
 /// All that can change from frame to frame.
 #[derive(PartialEq)]
@@ -53,13 +45,7 @@ impl<'a> Specs<'a> {
     }
 
     pub fn behavior_origin(&self) -> BehaviorOrigin {
-        if !self.behaviors.is_empty() {
-            BehaviorOrigin::Series
-        } else if self.hpa.object.is_some() {
-            BehaviorOrigin::Object
-        } else {
-            BehaviorOrigin::Assumed
-        }
+        behavior::origin(&self.behaviors, self.hpa.object.as_ref())
     }
 
     pub fn at_each_frame(&self) -> Vec<Option<Arc<Hpa>>> {
@@ -116,44 +102,11 @@ impl<'a> Specs<'a> {
     }
 
     fn metrics(&self, settings: &Settings) -> Vec<Metric> {
-        let mut metrics = Vec::new();
-        for ((key, _), value) in self.targets.iter().zip(&settings.targets) {
-            if let Some(value) = *value {
-                metrics.push(Metric {
-                    source: self.source(*key),
-                    target: target(key.target_type, value),
-                    reported: None,
-                });
-            }
-        }
-        metrics
-    }
-
-    /// The series don't say what kind a metric is, nor before kube-state-metrics 2.19 which container it is about.
-    fn source(&self, key: MetricKey<'_>) -> Source {
-        let known = self.hpa.object.iter().flat_map(|object| &object.metrics);
-        let mut named: Vec<&Source> = known.map(|metric| &metric.source).collect();
-        named.retain(|source| source.name() == key.name);
-        let mut sources = named.iter();
-        let exact = sources.find(|source| source.container().unwrap_or_default() == key.container);
-        match (exact, named.first()) {
-            (Some(&source), _) => source.clone(),
-            (None, Some(&source)) if key.container.is_empty() => source.clone(),
-            _ if matches!(key.name, "cpu" | "memory") => Source::Resource {
-                name: key.name.to_owned(),
-                container: key.container(),
-            },
-            _ => Source::External(Identifier {
-                name: key.name.to_owned(),
-                ..Identifier::default()
-            }),
-        }
-    }
-}
-
-impl MetricKey<'_> {
-    fn container(self) -> Option<String> {
-        (!self.container.is_empty()).then(|| self.container.to_owned())
+        let targets = self.targets.iter().zip(&settings.targets);
+        let object = self.hpa.object.as_ref();
+        targets
+            .filter_map(|((key, _), &value)| Some(key.metric("", value?, object)))
+            .collect()
     }
 }
 
@@ -188,26 +141,13 @@ pub fn reported(row: &Row, specs: &Specs<'_>) -> Vec<Reported> {
 fn by_metric(all: &[Series], resampler: Resampler) -> Vec<(MetricKey<'_>, Track)> {
     let mut groups: BTreeMap<MetricKey<'_>, Vec<&Series>> = BTreeMap::new();
     for series in all {
-        let key = MetricKey {
-            name: series.label("metric_name"),
-            container: series.label("container"),
-            target_type: series.label("metric_target_type"),
-        };
-        groups.entry(key).or_default().push(series);
+        groups
+            .entry(MetricKey::of(series))
+            .or_default()
+            .push(series);
     }
     groups
         .into_iter()
         .map(|(key, series)| (key, resampler.nearest(series)))
         .collect()
-}
-
-fn target(target_type: &str, value: f64) -> Option<Target> {
-    let amount = Milli((value * 1000.0).round() as i128);
-    match target_type {
-        _ if amount <= Milli::ZERO => None,
-        "utilization" => Some(Target::Utilization((value as i32).max(1))),
-        "average" => Some(Target::AverageValue(amount)),
-        "value" => Some(Target::Value(amount)),
-        _ => None,
-    }
 }

@@ -1,17 +1,23 @@
 //! The HPAs of one moment and their targets, rebuilt from their series as the API would have given them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::hpa_metrics;
-use super::pods::{owner_labels, quantity};
+use super::pods::owner_labels;
+use crate::model::history::BehaviorOrigin;
+use crate::model::hpa::{Hpa, Metric, Reference};
 use crate::model::meta::Key;
+use crate::model::series::Series;
+use crate::past::behavior;
 use crate::past::facts::{self, Fact};
+use crate::past::history::listing::target_of;
+use crate::past::history::objects;
+use crate::past::hpa_metric::MetricKey;
 use crate::past::reader::Reader;
-use crate::past::table::{Row, Table, last_value};
-use crate::sources::kubernetes::decode::text_at;
+use crate::past::table::{Row, last_value};
+use crate::sources::kubernetes::metric_specs;
 use crate::sources::prometheus::PrometheusError;
 
 const FACTS: [Fact; 19] = [
@@ -36,126 +42,137 @@ const FACTS: [Fact; 19] = [
     facts::OWN_BEHAVIOR_TOLERANCE,
 ];
 
+#[derive(Default)]
 pub struct Autoscalers {
     /// The HPAs and their targets.
-    pub table: Table,
-}
-
-/// Where an HPA's `behavior` came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BehaviorFrom {
-    Series,
-    Today,
-    Nowhere,
-}
-
-#[derive(Default)]
-pub struct Rebuilt {
     pub objects: Vec<Value>,
-    pub behaviors: Vec<BehaviorFrom>,
+    pub behaviors: Vec<BehaviorOrigin>,
     /// The namespaces and names of the targets that scale on CPU.
     pub on_cpu: HashSet<Key>,
 }
 
 impl Autoscalers {
-    pub async fn load(reader: Reader<'_>, moment: Timestamp) -> Result<Self, PrometheusError> {
+    /// `today` is the HPAs as they are now.
+    pub async fn load(
+        reader: Reader<'_>,
+        moment: Timestamp,
+        today: &[Hpa],
+    ) -> Result<Self, PrometheusError> {
         let replicas = facts::SPEC_REPLICAS.map(|(_, fact)| fact);
         let mut table = reader.at(&[&FACTS[..], &replicas].concat(), moment).await?;
         table.drop_stray_containers();
-        Ok(Self { table })
-    }
 
-    /// `today` is the HPAs as they are now. A manifest may name no namespace.
-    pub fn rebuild(&self, today: &[Value]) -> Rebuilt {
-        let mut specs: HashMap<Key, &Value> = HashMap::new();
-        for hpa in today {
-            let key = (
-                text_at(hpa, "/metadata/namespace"),
-                text_at(hpa, "/metadata/name"),
-            );
-            specs.insert(key, &hpa["spec"]);
-        }
-        let mut rebuilt = Rebuilt::default();
-        for (key, row) in self.table.rows() {
-            let spec = specs
-                .get(key)
-                .or(specs.get(&(String::new(), key.1.clone())));
-            let spec = spec.copied().unwrap_or(&Value::Null);
-            let Some(mut hpa) = hpa(key, row, spec) else {
+        let mut all = Self::default();
+        for (key @ (namespace, name), row) in table.rows() {
+            let today = objects::find(today, namespace, name);
+            let info = row
+                .one(facts::HPA_INFO, &[])
+                .or(row.one(facts::OWN_HPA_MAX, &[]));
+            let target = info.map(target_of).or(today.map(|hpa| hpa.target.clone()));
+            let target = target.unwrap_or_default();
+            let Some(mut hpa) = hpa(key, row, &target, today) else {
                 continue;
             };
-            let (behavior, from) = behavior(row, spec);
-            hpa["spec"]["behavior"] = behavior;
-            rebuilt.behaviors.push(from);
-            if has_cpu_metric(row) {
-                let target = text_at(&hpa, "/spec/scaleTargetRef/name");
-                rebuilt.on_cpu.insert((key.0.clone(), target));
+            let periods = behavior::periods(row);
+            hpa["spec"]["behavior"] = match periods.last() {
+                Some(period) => json!(period.behavior),
+                None => json!(today.map(|hpa| &hpa.behavior)),
+            };
+            all.behaviors.push(behavior::origin(&periods, today));
+            if metric_targets(row)
+                .iter()
+                .any(|series| MetricKey::of(series).name == "cpu")
+            {
+                all.on_cpu.insert((namespace.clone(), target.name.clone()));
             }
-            rebuilt.objects.extend(self.target(&hpa, row));
-            rebuilt.objects.push(hpa);
+            let of_target = table.row(namespace, &target.name);
+            all.objects
+                .extend(workload(namespace, &target, of_target, row));
+            all.objects.push(hpa);
         }
-        rebuilt
-    }
-
-    fn target(&self, hpa: &Value, row: &Row) -> Option<Value> {
-        let namespace = text_at(hpa, "/metadata/namespace");
-        let [kind, name] =
-            ["/kind", "/name"].map(|key| text_at(&hpa["spec"]["scaleTargetRef"], key));
-        let own = self.table.row(&namespace, &name);
-        let mut kinds = facts::SPEC_REPLICAS.into_iter();
-        let in_spec = kinds.find_map(|(of, fact)| count(own, &[fact]).filter(|_| of == kind));
-        let pods = count(own, &[facts::DEPLOYMENT_PODS]).filter(|_| kind == "Deployment");
-        let replicas = in_spec.or(count(row, &[facts::OWN_HPA_CURRENT, facts::HPA_CURRENT]))?;
-        Some(json!({
-            "kind": kind,
-            "metadata": {"namespace": namespace, "name": name},
-            "spec": {"replicas": replicas, "selector": {"matchLabels": owner_labels(&kind, &name)}},
-            "status": {"replicas": pods.unwrap_or(replicas)},
-        }))
+        Ok(all)
     }
 }
 
-fn hpa((namespace, name): &Key, row: &Row, today: &Value) -> Option<Value> {
-    let (mut metrics, current_metrics) = hpa_metrics::spec_and_status(row, &today["metrics"]);
+fn workload(namespace: &str, target: &Reference, own: &Row, hpa: &Row) -> Option<Value> {
+    let Reference { kind, name, .. } = target;
+    let mut kinds = facts::SPEC_REPLICAS.into_iter();
+    let in_spec = kinds.find_map(|(of, fact)| count(own, &[fact]).filter(|_| of == kind));
+    let pods = count(own, &[facts::DEPLOYMENT_PODS]).filter(|_| kind == "Deployment");
+    let replicas = in_spec.or(count(hpa, &[facts::OWN_HPA_CURRENT, facts::HPA_CURRENT]))?;
+    Some(json!({
+        "kind": kind,
+        "metadata": {"namespace": namespace, "name": name},
+        "spec": {"replicas": replicas, "selector": {"matchLabels": owner_labels(kind, name)}},
+        "status": {"replicas": pods.unwrap_or(replicas)},
+    }))
+}
+
+fn hpa(
+    (namespace, name): &Key,
+    row: &Row,
+    target: &Reference,
+    today: Option<&Hpa>,
+) -> Option<Value> {
+    let targets = metric_targets(row).into_iter();
+    let mut metrics = Vec::from_iter(targets.filter_map(|series| metric(row, series, today)));
+    let current = metrics
+        .iter()
+        .filter_map(|metric| Some(metric_specs::status(&metric.source, metric.reported?)));
+    let current = Value::from_iter(current);
     if metrics.is_empty() {
-        metrics = today["metrics"].as_array().cloned().unwrap_or_default();
+        metrics = today.map(|hpa| hpa.metrics.clone()).unwrap_or_default();
     }
     Some(json!({
         "apiVersion": "autoscaling/v2",
         "kind": "HorizontalPodAutoscaler",
         "metadata": {"namespace": namespace, "name": name},
         "spec": {
-            "scaleTargetRef": target_reference(row).unwrap_or_else(|| today["scaleTargetRef"].clone()),
+            "scaleTargetRef": target,
             "minReplicas": count(row, &[facts::HPA_MIN, facts::OWN_HPA_MIN]),
             "maxReplicas": count(row, &[facts::HPA_MAX, facts::OWN_HPA_MAX])?,
-            "metrics": metrics,
+            "metrics": metric_specs::v2(&metrics),
         },
         "status": {
             "currentReplicas": count(row, &[facts::HPA_CURRENT]),
             "desiredReplicas": count(row, &[facts::HPA_DESIRED]),
             "lastScaleTime": row.time(facts::OWN_HPA_LAST_SCALE, &[]),
-            "currentMetrics": current_metrics,
+            "currentMetrics": current,
             "conditions": conditions(row),
         },
     }))
 }
 
-fn has_cpu_metric(row: &Row) -> bool {
-    let own = row.one(facts::OWN_HPA_TARGET, &[("metric", "cpu")]);
-    own.or(row.one(facts::HPA_TARGET, &[("metric_name", "cpu")]))
-        .is_some()
+/// One series for each metric. memgap's own are preferred, since they have the metrics' kinds and their order.
+fn metric_targets(row: &Row) -> Vec<&Series> {
+    let mut targets = Vec::from_iter(match row.of(facts::OWN_HPA_TARGET) {
+        [] => row.of(facts::HPA_TARGET),
+        own => own,
+    });
+    let identity = |series| {
+        let index = Series::label(series, "metric_index").parse::<u32>().ok();
+        (index, MetricKey::of(series))
+    };
+    targets.sort_by_key(|series| identity(series));
+    targets.dedup_by_key(|series| identity(series));
+    targets
 }
 
-fn target_reference(row: &Row) -> Option<Value> {
-    if let Some(info) = row.one(facts::HPA_INFO, &[]) {
-        return Some(json!({
-            "apiVersion": info.label("scaletargetref_api_version"),
-            "kind": info.label("scaletargetref_kind"),
-            "name": info.label("scaletargetref_name"),
-        }));
-    }
-    let series = row.one(facts::OWN_HPA_MAX, &[])?;
-    Some(json!({"kind": series.label("workload_kind"), "name": series.label("workload")}))
+fn metric(row: &Row, target: &Series, today: Option<&Hpa>) -> Option<Metric> {
+    let key = MetricKey::of(target);
+    let in_status = row
+        .of(facts::HPA_VALUE)
+        .iter()
+        .find(|series| MetricKey::of(series) == key);
+    let own = row.one(
+        facts::OWN_HPA_VALUE,
+        &[("metric_index", target.label("metric_index"))],
+    );
+    let value = in_status.or(own).and_then(last_value);
+    Some(Metric {
+        reported: value.map(|value| key.current(value)),
+        ..key.metric(target.label("metric_type"), last_value(target)?, today)
+    })
 }
 
 /// The series have no reason and no message, so these say only which condition it was.
@@ -180,38 +197,6 @@ fn conditions(row: &Row) -> Vec<Value> {
         }
     }
     conditions
-}
-
-fn behavior(row: &Row, today: &Value) -> (Value, BehaviorFrom) {
-    match row.value(facts::OWN_BEHAVIOR_SET, &[]) {
-        Some(0.0) => (Value::Null, BehaviorFrom::Series),
-        Some(_) => {
-            let both = json!({"scaleUp": rules(row, "up"), "scaleDown": rules(row, "down")});
-            (both, BehaviorFrom::Series)
-        }
-        None if today.is_null() => (Value::Null, BehaviorFrom::Nowhere),
-        None => (today["behavior"].clone(), BehaviorFrom::Today),
-    }
-}
-
-fn rules(row: &Row, direction: &str) -> Value {
-    let own = [("direction", direction)];
-    let mut policies = row.all(facts::OWN_BEHAVIOR_POLICY, &own);
-    policies.sort_by_key(|series| series.label("policy_index"));
-    policies.dedup_by_key(|series| series.label("policy_index"));
-    let entries = policies.iter().map(|series| {
-        json!({
-            "type": series.label("type"),
-            "value": last_value(series).map(|value| value as i32),
-            "periodSeconds": series.label("period_seconds").parse::<i32>().ok(),
-        })
-    });
-    json!({
-        "stabilizationWindowSeconds": row.value(facts::OWN_BEHAVIOR_WINDOW, &own).map(|seconds| seconds as i32),
-        "selectPolicy": policies.first().map(|series| series.label("select_policy")),
-        "policies": Value::from_iter(entries),
-        "tolerance": row.value(facts::OWN_BEHAVIOR_TOLERANCE, &own).map(quantity),
-    })
 }
 
 /// From the first of these facts that the store has.

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use super::{evictions, exits, incidents};
 use crate::memory::oom::eviction::Eviction;
 use crate::memory::oom::exit::OtherExit;
-use crate::memory::oom::incident::Incident;
+use crate::memory::oom::incident::{Incident, Kill};
 use crate::memory::oom::subject::Subject;
-use crate::model::series::{Window, timestamp};
+use crate::model::series::Window;
 use crate::past::ends::{Cause, End, Ends};
 use crate::past::owners::Owners;
 use crate::past::reader::Reader;
@@ -31,11 +31,21 @@ impl Deaths {
             return Ok(Self::default());
         }
         let owners = Owners::load(reader, window).await?;
-        let (mut evicted, mut failed) = (Vec::new(), Vec::new());
+        let (mut kills, mut evicted, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         for (subject, end) in newest_first(ends, &owners) {
-            let time = timestamp(end.millis - end.millis % 1000);
+            let time = end.time();
             match &end.cause {
-                Cause::OomKill { .. } => {}
+                &Cause::OomKill { scope, .. } => kills.push(Incident {
+                    subject,
+                    kill: Kill {
+                        time,
+                        scope,
+                        limit_bytes: end.limit,
+                        ..Kill::default()
+                    },
+                    request_bytes: end.request,
+                    ..Incident::default()
+                }),
                 &Cause::Eviction { is_for_memory } => evicted.push(Eviction {
                     subject,
                     time: Some(time),
@@ -47,8 +57,9 @@ impl Deaths {
                 }
             }
         }
+        incidents::add_samples(reader.store, ends, &mut kills).await?;
         Ok(Self {
-            kills: incidents::of(reader.store, ends, &owners).await?,
+            kills,
             exits: exits::with_suspects(reader.store, &owners, failed, &evicted).await?,
             evictions: evictions::for_memory(reader.store, evicted).await?,
         })

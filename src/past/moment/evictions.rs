@@ -1,19 +1,17 @@
 //! What a store has of each eviction: whether it was for memory, and what the pod used and requested.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
-use super::incidents::{CADVISORS, MEMGAPS, of_the_last_run};
+use super::samples::last_runs;
 use crate::memory::oom::eviction::{Eviction, STOPPING};
 use crate::memory::oom::growth;
 use crate::memory::oom::sample::Sample;
 use crate::model::series::Window;
 use crate::model::units::HOUR;
 use crate::past::facts;
-use crate::past::pod::ContainerPast;
 use crate::past::reader::{Names, Reader};
 use crate::sources::prometheus::{PrometheusError, Store};
 
@@ -55,7 +53,8 @@ async fn examine(
     let pod = sizes.row(&namespace, &name);
     let size = |fact, name: &str| pod.bytes(fact, &[("container", name)]);
 
-    let containers = hour_before(reader, (&namespace, &name), time).await?;
+    let hour = Window::instant(time).reaching_back(HOUR);
+    let containers = last_runs(store, (&namespace, &name), hour, |_| true).await?;
     let usages = containers.into_iter().filter_map(|(name, mut samples)| {
         drop_the_fall(&mut samples);
         let last = samples.last().filter(|last| last.time >= before.start)?;
@@ -75,28 +74,6 @@ async fn examine(
     // For memory, the kubelet all but never takes a pod that is within its request.
     let is_within_request = eviction.usage_bytes.is_some() && eviction.request_to_spare().is_none();
     Ok((!eviction.is_resource_unknown || !is_within_request).then_some(eviction))
-}
-
-/// Each container's samples. Empty if the store has none.
-async fn hour_before(
-    reader: Reader<'_>,
-    (namespace, name): (&str, &str),
-    time: Timestamp,
-) -> Result<BTreeMap<String, Vec<Sample>>, PrometheusError> {
-    let hour = Window::instant(time).reaching_back(HOUR);
-    let mut all = BTreeMap::new();
-    for figures in [&MEMGAPS[..], &CADVISORS] {
-        let table = reader.raw(figures, hour).await?;
-        let pod = table.row(namespace, name);
-        for name in pod.of(figures[0]).iter().map(|it| it.label("container")) {
-            let samples = of_the_last_run(ContainerPast { name, pod }, figures[0]);
-            all.extend(Some(name.to_owned()).zip(samples));
-        }
-        if !all.is_empty() {
-            break;
-        }
-    }
-    Ok(all)
 }
 
 /// The last scrapes can catch a container that is being stopped.

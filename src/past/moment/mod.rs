@@ -7,29 +7,30 @@ mod deaths;
 mod evictions;
 mod exits;
 mod figures;
-mod hpa_metrics;
 mod incidents;
 mod pods;
 mod reports;
+mod samples;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::coverage::require;
 use super::ends;
-use super::facts::{self};
+use super::facts;
 use super::needs::{Command, Lacks};
 use super::reader::Reader;
 use crate::memory::node::NodeReport;
+use crate::model::history::BehaviorOrigin;
+use crate::model::hpa::Hpa;
 use crate::model::series::Window;
 use crate::model::units::DAY;
 use crate::sources::files::Documents;
 use crate::sources::prometheus::{Notice, PrometheusError, Store};
-use autoscalers::{Autoscalers, BehaviorFrom};
+use autoscalers::Autoscalers;
 use deaths::Deaths;
 use pods::{LOOKBACK, PastPod, Pods};
 pub use reports::SOURCE;
@@ -128,12 +129,12 @@ impl Past {
     pub async fn autoscalers(
         &self,
         namespace: Option<&str>,
-        today: &[Value],
+        today: &[Hpa],
     ) -> Result<(Documents, Vec<NodeReport>), PrometheusError> {
         let reader = Reader::new(&*self.store, namespace);
         let (pods, hpas) = tokio::try_join!(
             Pods::load(reader, self.moment()),
-            Autoscalers::load(reader, self.moment())
+            Autoscalers::load(reader, self.moment(), today)
         )?;
         self.check(reader, &pods, self.lookback()).await?;
         require(
@@ -144,23 +145,22 @@ impl Past {
         .await?;
 
         Lacks::noted(reader, self.lookback(), Command::Explain).await?;
-        let rebuilt = hpas.rebuild(today);
         self.note_if(
-            rebuilt.behaviors.contains(&BehaviorFrom::Today),
+            hpas.behaviors.contains(&BehaviorOrigin::Object),
             Caveat::BehaviorFromToday,
         );
         self.note_if(
-            rebuilt.behaviors.contains(&BehaviorFrom::Nowhere),
+            hpas.behaviors.contains(&BehaviorOrigin::Assumed),
             Caveat::BehaviorUnknown,
         );
         let has_states = pods.table.has(facts::PHASE) || pods.table.has(facts::READINESS);
         self.note_if(!has_states, Caveat::PodsAssumedReady);
-        let objects = rebuilt.objects.into_iter();
+        let objects = hpas.objects.into_iter();
         // Only kube-state-metrics has CPU requests. A pod without one would fail the metric, while with no pods the
         // value in the HPA's status is used.
         let known = pods.iter().filter(|pod| {
             let workload = (pod.key.0.clone(), pod.workload().name);
-            pod.row.has(facts::POD_OWNER) || !rebuilt.on_cpu.contains(&workload)
+            pod.row.has(facts::POD_OWNER) || !hpas.on_cpu.contains(&workload)
         });
         let objects = objects.chain(known.map(PastPod::object));
         let objects = objects.chain(pods.iter().filter_map(PastPod::metrics));

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::figures::{Measured, OLDEST_SAMPLE};
 use crate::model::meta::Key;
 use crate::model::pod::Role;
+use crate::model::quantity::Quantity;
 use crate::model::resources::Requirements;
 use crate::model::series::Window;
 use crate::model::workload::Workload;
@@ -170,7 +171,7 @@ impl<'a> PastPod<'a> {
             if let Some(figures) = measured.figures()
                 && self.is_running(name)
             {
-                let cpu = measured.cores().map(quantity);
+                let cpu = measured.cores().and_then(Quantity::nearest);
                 let usage = json!({"cpu": cpu, "memory": figures.kubelet_wss_bytes});
                 containers.push(json!({"name": name, "usage": usage}));
             }
@@ -282,10 +283,4 @@ impl<'a> PastPod<'a> {
     fn reason(self, fact: Fact, container: &str) -> Option<&'a str> {
         self.row.state(fact, &[("container", container)], "reason")
     }
-}
-
-/// To the nano, which is a quantity's own precision.
-pub fn quantity(value: f64) -> String {
-    let text = format!("{value:.9}");
-    text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }

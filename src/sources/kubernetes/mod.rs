@@ -8,6 +8,7 @@ pub mod error;
 mod events;
 pub mod kubeconfig;
 mod library_words;
+pub mod metric_specs;
 pub mod metrics;
 pub mod object;
 mod program;

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::change::{Change, Figure, Measure, Step, What, keys, pointer};
 use crate::commands::advise::manifest::{Manifest, SCALED_OBJECT, at};
-use crate::commands::advise::output::metrics;
 use crate::commands::advise::workload::result::HpaAdvice;
 use crate::model::hpa::{Metric, Source};
+use crate::sources::kubernetes::metric_specs;
 
 /// `spec`, the list and the entry.
 const STEPS_TO_ENTRY: usize = 3;
@@ -144,8 +144,8 @@ impl Dialect {
 
     fn entry(self, metric: &Metric) -> Option<Value> {
         match self {
-            Self::Hpa => Some(metrics::metric(metric)),
-            Self::Keda => metrics::trigger(metric),
+            Self::Hpa => Some(metric_specs::metric(metric)),
+            Self::Keda => metric_specs::trigger(metric),
         }
     }
 

@@ -5,7 +5,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::json_proof::{Change, Proof, change, proof};
-use super::metrics;
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::apply::autoscaler;
 use crate::commands::advise::apply::change::changed;
@@ -17,6 +16,7 @@ use crate::commands::advise::words::manager::tool_key;
 use crate::commands::advise::words::reasons::{caveat, reasons};
 use crate::commands::advise::workload::result::{ContainerAdvice, HpaAdvice};
 use crate::model::units::Bytes;
+use crate::sources::kubernetes::metric_specs;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -174,8 +174,8 @@ fn hpa<'a>(advised: &'a Advised, advice: &'a HpaAdvice) -> Hpa<'a> {
     let read = scaled_object.filter(|object| object.was_read);
     Hpa {
         name: &advice.today.name,
-        metrics: metrics::v2(&advice.today.metrics),
-        advised_metrics: metrics::v2(&advice.metrics),
+        metrics: metric_specs::v2(&advice.today.metrics),
+        advised_metrics: metric_specs::v2(&advice.metrics),
         min_replicas: advice.today.min_replicas,
         advised_min_replicas: advice.min_replicas,
         scaled_object: scaled_object.map(|object| object.name.as_str()),

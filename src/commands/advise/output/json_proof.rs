@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::metrics;
 use crate::commands::advise::sizing::spec::Settings;
 use crate::commands::advise::workload::last_change::{LastChange, Period};
 use crate::commands::advise::workload::outcome::Outcome;
 use crate::commands::advise::workload::result::{Advice, Backtest};
 use crate::model::units::Bytes;
+use crate::sources::kubernetes::metric_specs;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -88,7 +88,7 @@ pub fn change<'a>(advice: &'a Advice, change: &LastChange) -> Change<'a> {
     let side = |period: &Period| Side {
         seconds: period.seconds,
         containers: figures(advice, &period.settings),
-        metrics: metrics::v2(&period.metrics),
+        metrics: metric_specs::v2(&period.metrics),
         reserved_bytes: period.mean_reserved,
         mean_replicas: period.mean_replicas,
         above_request_ratio: period.time_above_request,

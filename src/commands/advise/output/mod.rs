@@ -3,7 +3,6 @@
 pub mod csv;
 pub mod json;
 mod json_proof;
-pub mod metrics;
 pub mod page;
 mod tables;
 pub mod terminal;

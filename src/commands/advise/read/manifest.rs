@@ -7,7 +7,6 @@ use super::manager;
 use crate::commands::advise::manifest::{
     CONTAINER_LISTS, HPA, Manifest, ROLLOUT, SCALED_OBJECT, at, nested, pod_spec_keys,
 };
-use crate::commands::advise::output::metrics;
 use crate::commands::advise::sizing::spec::PodSpec;
 use crate::model::hpa::Hpa;
 use crate::model::meta::Labels;
@@ -15,6 +14,7 @@ use crate::model::pod::Role;
 use crate::model::quantity::Quantity;
 use crate::model::workload::Workload;
 use crate::sources::kubernetes::decode::text_at;
+use crate::sources::kubernetes::metric_specs;
 
 pub fn of_workload(kind: &str, object: &Value) -> Manifest {
     let keys = pod_spec_keys(kind);
@@ -78,7 +78,11 @@ pub fn of_unread_hpa(namespace: &str, hpa: &Hpa) -> Manifest {
 }
 
 pub fn of_unread_scaled_object(namespace: &str, name: &str, hpa: &Hpa) -> Manifest {
-    let triggers: Vec<Value> = hpa.metrics.iter().filter_map(metrics::trigger).collect();
+    let triggers: Vec<Value> = hpa
+        .metrics
+        .iter()
+        .filter_map(metric_specs::trigger)
+        .collect();
     let spec = json!({"triggers": triggers, "minReplicaCount": hpa.min_replicas});
     unread(SCALED_OBJECT, namespace, name, &json!({"spec": spec}))
 }
@@ -106,7 +110,7 @@ fn unread(kind: &str, namespace: &str, name: &str, tree: &Value) -> Manifest {
 }
 
 fn hpa_tree(hpa: &Hpa) -> Value {
-    json!({"spec": {"minReplicas": hpa.min_replicas, "metrics": metrics::v2(&hpa.metrics)}})
+    json!({"spec": {"minReplicas": hpa.min_replicas, "metrics": metric_specs::v2(&hpa.metrics)}})
 }
 
 /// As the API server stores it, since a patch compares text: 1024Mi becomes 1Gi, except in a custom resource.

@@ -9,7 +9,6 @@ use crate::commands::advise::sizing::observed::{Cause, Death, Observed, Peaks};
 use crate::commands::advise::sizing::run::Run;
 use crate::memory::oom::incident::Scope;
 use crate::model::history::grid::Grid;
-use crate::model::series::timestamp;
 use crate::model::units::Bytes;
 use crate::past::ends::{self, End};
 use crate::past::stretch::Step;
@@ -58,7 +57,7 @@ impl Runs {
             let frame = grid.step_of(end.millis).min(grid.len() - 1);
             let death = Death {
                 frame,
-                time: timestamp(end.millis - end.millis % 1000),
+                time: end.time(),
                 cause: cause(end, knows_limits),
                 limit: end.limit,
                 peak: None,

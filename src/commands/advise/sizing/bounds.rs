@@ -90,21 +90,6 @@ pub fn enforce(pod: &PodSpec, surroundings: &Surroundings, sizings: &mut [Sizing
     }
 }
 
-impl PodSpec {
-    /// What a quota counts for one pod, if its containers had `settings`.
-    pub fn totals(&self, settings: &[Settings]) -> Settings {
-        let total = |field: Field| {
-            let alone = settings.iter().filter_map(|&each| field.get(each)).max();
-            let together = alone.map(|alone| total(self, settings, field).max(alone));
-            field.get(self.pod_level).or(together)
-        };
-        Settings {
-            request: total(Field::Request),
-            limit: total(Field::Limit),
-        }
-    }
-}
-
 /// Applies `adjust`, and gives the bound as a reason to each container that it moved.
 fn change(pod: &PodSpec, sizings: &mut [Sizing], bound: &Bound, adjust: &dyn Fn(&mut [Settings])) {
     let mut all: Vec<Settings> = sizings.iter().map(|sizing| sizing.settings).collect();
@@ -191,28 +176,36 @@ fn cap_each(all: &mut [Settings], most: Option<Bytes>) {
     }
 }
 
-/// Over the cap, every raise gives up the same share. An init container runs alone.
 fn cap_total(pod: &PodSpec, all: &mut [Settings], field: Field, most: Option<Bytes>) {
     let Some(most) = most else {
         return;
     };
+    for together in pod.running_together() {
+        cap_sum(pod, all, &together, field, most);
+    }
+}
+
+/// Over the cap, every raise among these containers gives up the same share.
+fn cap_sum(pod: &PodSpec, all: &mut [Settings], indexes: &[usize], field: Field, most: Bytes) {
     let unraised = |index: usize, all: &[Settings]| {
         let today = field.get(pod.containers[index].settings);
         today.min(field.get(all[index])).unwrap_or_default()
     };
-    let base: Bytes = pod.lasting().map(|index| unraised(index, all)).sum();
-    let raises = total(pod, all, field).saturating_sub(base);
-    let share = most.saturating_sub(base).share_of(raises).unwrap_or(1.0);
-    for (index, spec) in pod.containers.iter().enumerate() {
+    let base: Bytes = indexes.iter().map(|&index| unraised(index, all)).sum();
+    let sum: Bytes = indexes
+        .iter()
+        .filter_map(|&index| field.get(all[index]))
+        .sum();
+    let share = most
+        .saturating_sub(base)
+        .share_of(sum.saturating_sub(base))
+        .unwrap_or(1.0);
+    for &index in indexes {
         let floor = unraised(index, all);
         let Some(amount) = field.of(&mut all[index]) else {
             continue;
         };
-        let allowed = if spec.role.is_lasting() {
-            floor + amount.saturating_sub(floor).times(share.min(1.0))
-        } else {
-            most
-        };
+        let allowed = floor + amount.saturating_sub(floor).times(share.min(1.0));
         if allowed < *amount {
             *amount = whole_mib(allowed).max(floor);
         }

@@ -4,7 +4,7 @@ use super::bound::OptOut;
 use crate::memory::requests;
 use crate::model::pod::Role;
 use crate::model::program::Program;
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, Milli};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -89,12 +89,36 @@ impl PodSpec {
         containers.map(|container| container.settings).collect()
     }
 
-    /// What the scheduler sets aside for one pod, if its containers had `settings`.
+    /// What a quota counts for one pod, if its containers had `settings`.
+    pub fn totals(&self, settings: &[Settings]) -> Settings {
+        let mut containers = Vec::from_iter(self.containers.iter().zip(settings));
+        // Those that only the series tell of are in no order.
+        containers.sort_by_key(|(spec, _)| spec.role == Role::Regular);
+        let total = |amount: fn(&Settings) -> Option<Bytes>| {
+            let each = containers
+                .iter()
+                .map(|(spec, own)| (spec.role, amount(own).map(Bytes::milli)));
+            amount(&self.pod_level).or(requests::most_at_once(each).map(Milli::bytes))
+        };
+        Settings {
+            request: total(|each| each.request),
+            limit: total(|each| each.limit),
+        }
+    }
+
+    /// What the scheduler sets aside for one pod.
     pub fn reserved_with(&self, settings: &[Settings]) -> Bytes {
-        let containers = self.containers.iter().zip(settings);
-        let each = containers.map(|(spec, own)| (spec.role, own.request.map(Bytes::milli)));
-        let of_containers = requests::most_at_once(each).unwrap_or_default().bytes();
-        self.pod_level.request.unwrap_or(of_containers)
+        self.totals(settings).request.unwrap_or_default()
+    }
+
+    /// The indexes of each init container with the sidecars before it, and last of those that run for the pod's life.
+    pub fn running_together(&self) -> impl Iterator<Item = Vec<usize>> {
+        let with = move |role, end| {
+            (0..end).filter(move |&index: &usize| self.containers[index].role == role)
+        };
+        let inits = with(Role::Init, self.containers.len());
+        let starts = inits.map(move |init| with(Role::Sidecar, init).chain([init]).collect());
+        starts.chain([self.lasting().collect()])
     }
 
     /// What one running pod may use beyond its requests, where it has limits.

@@ -15,7 +15,7 @@ use crate::hpa::scaling_events::ScalingEvents;
 use crate::hpa::spread;
 use crate::model::history::History;
 use crate::model::history::grid::Grid;
-use crate::model::hpa::{Hpa, Metric, Source, Target};
+use crate::model::hpa::{Hpa, Metric, Source};
 use crate::model::units::Bytes;
 
 /// What more pods do to a container's memory.
@@ -98,13 +98,9 @@ impl<'a> Past<'a> {
     /// The working set at which `source` was on its target.
     pub fn point_at(&self, source: &Source, frame: usize) -> Option<Bytes> {
         let metrics = self.metrics_at(frame);
-        match metrics.iter().find(|each| each.source == *source)?.target? {
-            Target::Utilization(percent) => {
-                let request = self.history.request(source, self.own_frame(frame))?;
-                Some(Bytes((request * f64::from(percent) / 100.0) as u64))
-            }
-            Target::AverageValue(amount) | Target::Value(amount) => Some(amount.bytes()),
-        }
+        let target = metrics.iter().find(|each| each.source == *source)?.target?;
+        let request = self.history.request(source, self.own_frame(frame));
+        target.point(request.map(|bytes| Bytes(bytes as u64)))
     }
 
     pub fn recorded(&self, frames: Range<usize>) -> Option<Totals> {

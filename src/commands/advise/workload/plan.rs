@@ -99,9 +99,8 @@ pub fn request(case: &Case<'_>, source: &Source, settings: &[Settings]) -> Optio
 
 /// The indexes of the containers that a metric counts.
 pub fn counted(case: &Case<'_>, source: &Source) -> Vec<usize> {
-    let mut lasting: Vec<usize> = case.pod.lasting().collect();
-    if let Some(name) = source.container() {
-        lasting.retain(|&index| case.pod.containers[index].name == name);
-    }
+    let lasting = case.pod.lasting();
     lasting
+        .filter(|&index| source.counts(&case.pod.containers[index].name))
+        .collect()
 }

@@ -11,7 +11,7 @@ use crate::commands::advise::sizing::demand::Demand;
 use crate::commands::advise::sizing::usage::Usage;
 use crate::hpa::freeing::{freeing_point, is_over_by_cache, is_within_reach};
 use crate::memory::thresholds::is_diluted;
-use crate::model::hpa::{Hpa, Source, Target};
+use crate::model::hpa::{Hpa, Source};
 use crate::model::units::Bytes;
 
 /// A point that rose by less was only rounded anew.
@@ -52,11 +52,9 @@ impl Planner<'_> {
             .max_by_key(|&(spread, usual, _)| (spread == Spread::Shared, usual))?
             .2;
         let main_median = self.usage(main)?.median;
-        let point = match metric.target? {
-            Target::Utilization(percent) => request(self.case, source, &self.case.pod.settings())
-                .map(|request| request.times(f64::from(percent) / 100.0)),
-            Target::AverageValue(amount) | Target::Value(amount) => Some(amount.bytes()),
-        };
+        let point = metric
+            .target?
+            .point(request(self.case, source, &self.case.pod.settings()));
         let (spread, reason) = self.verdict(source, main, point);
         let median = self.total(source, |usage| usage.median);
         Some(Plan {

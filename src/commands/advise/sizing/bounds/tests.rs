@@ -131,3 +131,37 @@ fn no_bound_adds_a_limit_that_is_too_low_or_cuts_a_guaranteed_pod() {
     };
     assert_eq!(bounded(&guaranteed, &wanted, &surroundings), today);
 }
+
+#[test]
+fn an_init_container_shares_its_room_with_the_sidecars_before_it() {
+    let asks = |all: [u64; 3]| {
+        all.map(|amount| Settings {
+            request: Some(Bytes::mib(amount)),
+            limit: None,
+        })
+    };
+    let today = asks([100, 800, 200]);
+    let mut pod = pod_of(&today);
+    pod.containers[0].role = Role::Sidecar;
+    pod.containers[1].role = Role::Init;
+    assert_eq!(pod.totals(&today).request, Some(Bytes::mib(900)));
+
+    let surroundings = Surroundings {
+        largest_node: Some(Bytes::mib(1000)),
+        ..Surroundings::default()
+    };
+    let advised = |wanted| bounded(&pod, &asks(wanted), &surroundings);
+    assert_eq!(advised([100, 1200, 200]), asks([100, 900, 200]));
+    assert_eq!(advised([500, 800, 400]), asks([200, 800, 400]));
+}
+
+#[test]
+fn an_init_container_never_counts_beside_a_regular_one() {
+    let today = [200, 300].map(|amount| Settings {
+        request: Some(Bytes::mib(amount)),
+        limit: None,
+    });
+    let mut pod = pod_of(&today);
+    pod.containers[1].role = Role::Init;
+    assert_eq!(pod.reserved_with(&today), Bytes::mib(300));
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::hpa::{Identifier, Metric, Source, Target};
+use crate::model::hpa::{Current, Identifier, Metric, Source, Target};
 use crate::model::quantity::Quantity;
 use crate::model::units::Milli;
 
@@ -11,7 +11,21 @@ pub fn v2(metrics: &[Metric]) -> Vec<Value> {
 }
 
 pub fn metric(metric: &Metric) -> Value {
-    let (key, mut body) = match &metric.source {
+    let source = &metric.source;
+    entry(
+        source,
+        "target",
+        metric.target.map(|each| target(each, source)),
+    )
+}
+
+/// Its entry in an HPA's `status.currentMetrics`.
+pub fn status(source: &Source, current: Current) -> Value {
+    entry(source, "current", Some(json!(current)))
+}
+
+fn entry(source: &Source, field: &str, amount: Option<Value>) -> Value {
+    let (key, mut body) = match source {
         Source::Resource {
             name,
             container: None,
@@ -28,10 +42,10 @@ pub fn metric(metric: &Metric) -> Value {
         ),
         Source::Unknown(kind) => return json!({"type": kind}),
     };
-    if let Some(each) = metric.target {
-        body["target"] = target(each, &metric.source);
+    if let Some(amount) = amount {
+        body[field] = amount;
     }
-    json!({"type": metric.source.type_name(), key: body})
+    json!({"type": source.type_name(), key: body})
 }
 
 fn identifier(identifier: &Identifier) -> Value {

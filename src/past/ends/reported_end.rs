@@ -7,7 +7,7 @@ use super::end::Cause;
 const SAME_END_MILLIS: i64 = 3_000;
 
 #[derive(Clone)]
-pub struct Sighting {
+pub struct ReportedEnd {
     pub earliest: i64,
     pub latest: i64,
     pub cause: Cause,
@@ -15,26 +15,26 @@ pub struct Sighting {
     pub is_doubtful: bool,
 }
 
-pub fn corroborate(known: &mut Vec<Sighting>, mut witness: Vec<Sighting>) {
+pub fn corroborate(known: &mut Vec<ReportedEnd>, mut witness: Vec<ReportedEnd>) {
     known.sort_by_key(|end| end.latest);
-    witness.sort_by_key(|sighting| sighting.latest);
+    witness.sort_by_key(|report| report.latest);
     let mut new = Vec::new();
     let mut unmatched = known.iter_mut().peekable();
-    for sighting in witness {
+    for report in witness {
         while unmatched
-            .next_if(|end| end.latest + SAME_END_MILLIS < sighting.earliest)
+            .next_if(|end| end.latest + SAME_END_MILLIS < report.earliest)
             .is_some()
         {}
-        match unmatched.next_if(|end| end.earliest - SAME_END_MILLIS <= sighting.latest) {
-            Some(end) => end.confirm(sighting),
-            None if sighting.is_doubtful => {}
-            None => new.push(sighting),
+        match unmatched.next_if(|end| end.earliest - SAME_END_MILLIS <= report.latest) {
+            Some(end) => end.confirm(report),
+            None if report.is_doubtful => {}
+            None => new.push(report),
         }
     }
     known.append(&mut new);
 }
 
-impl Sighting {
+impl ReportedEnd {
     pub fn between(earliest: i64, latest: i64, cause: Cause) -> Self {
         Self {
             earliest,

@@ -1,6 +1,8 @@
 //! An HPA's `behavior` over time, from the series of `serve-hpa`.
 
-use crate::model::hpa::{Behavior, Policy, PolicyUnit, Rules, Select};
+use crate::model::history::BehaviorOrigin;
+use crate::model::hpa::{Behavior, Hpa, Policy, PolicyUnit, Rules, Select};
+use crate::model::quantity::Quantity;
 use crate::model::series::Series;
 use crate::past::facts;
 use crate::past::table::Row;
@@ -33,6 +35,14 @@ pub fn periods(hpa: &Row) -> Vec<Period> {
     periods
 }
 
+pub fn origin(periods: &[Period], object: Option<&Hpa>) -> BehaviorOrigin {
+    match (periods, object) {
+        ([_, ..], _) => BehaviorOrigin::Series,
+        ([], Some(_)) => BehaviorOrigin::Object,
+        ([], None) => BehaviorOrigin::Assumed,
+    }
+}
+
 fn rules(hpa: &Row, direction: &str, millis: i64) -> Rules {
     let values = |fact| {
         let all = hpa.of(fact).iter();
@@ -56,7 +66,7 @@ fn rules(hpa: &Row, direction: &str, millis: i64) -> Rules {
         window_seconds: window.map(|(_, seconds)| (seconds as i32).into()),
         select,
         policies: policies.into_iter().filter_map(policy).collect(),
-        tolerance: tolerance.and_then(|(_, ratio)| format!("{ratio:.9}").parse().ok()),
+        tolerance: tolerance.and_then(|(_, ratio)| Quantity::nearest(ratio)),
     }
 }
 
