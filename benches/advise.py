@@ -5,17 +5,16 @@ import gzip
 import json
 import math
 import os
-import re
-import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from time import sleep
 from typing import Any
 
+import baseline
+import cost
 from common import Json
 from harness import memgap, prometheus
 from harness.lab import PROMTOOL, run
@@ -58,21 +57,9 @@ def pod_objects(namespace: str, name: str, pod: str, days: int) -> Iterator[Samp
     yield "kube_pod_owner", {"namespace": namespace, "pod": pod} | owner, constant(1, days)
 
 
-def advise(server: Any, days: int, *flags: str) -> tuple[Json, float, float]:
-    """Returns the JSON, the seconds of CPU and the peak memory in MiB."""
+def arguments(server: Any, days: int, *flags: str) -> list[str]:
     window = ["--since", stamp(START), "--until", stamp(START + days * DAY)]
-    command = [memgap.binary(), "advise", "-A", "-o", "json", "--prometheus", server.url, *window, *flags]
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, stdout=output, env={"HOME": "/nonexistent"})
-        status = Path(f"/proc/{process.pid}/status")
-        peak = 0
-        # A child's own figure for its peak starts at this process's size.
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status.read_text()))])
-            sleep(0.01)
-        assert ended[1] == 0
-        output.seek(0)
-        return json.load(output), ended[2].ru_utime + ended[2].ru_stime, peak / 1024
+    return ["advise", "-A", "--prometheus", server.url, *window, *flags]
 
 
 def read_traces(path: str) -> dict[str, list[float]]:
@@ -133,7 +120,7 @@ def on_traces(path: str, times_the_peak: int) -> Iterator[str]:
         json.dump(trace_manifests(today), manifests)
         manifests.flush()
         for rule in ("raise", "tighten"):
-            report, _, _ = advise(server, 7, "--limits", rule, "-f", manifests.name)
+            report, _ = cost.run(memgap.binary(), arguments(server, 7, "--limits", rule, "-f", manifests.name))
             containers = {each["workload"]: each["containers"][0] for each in report["workloads"]}
             ours = {job: (each["advisedRequestBytes"], each["advisedLimitBytes"]) for job, each in containers.items()}
             requests, limits, above, over = judge(ours, later)
@@ -208,25 +195,34 @@ def cron_jobs(count: int, days: int) -> Iterator[Samples]:
 
 
 def with_many_pods(count: int, days: int) -> str:
+    def check(report: Json) -> None:
+        assert len(report["workloads"]) == count
+
     with serving(cron_jobs(count, days)) as server:
-        report, seconds, mebibytes = advise(server, days)
-    assert len(report["workloads"]) == count
-    return f"{count * days * DAY // 60} pods of CronJobs over {days} days: {seconds:.1f} s of CPU, {mebibytes:.0f} MiB"
+        now, release = cost.of_both(arguments(server, days), check)
+    return f"{count * days * DAY // 60} pods of CronJobs over {days} days: {now.beside(release)}"
 
 
-def queries(server: Any) -> int:
-    samples = memgap.scrape(server.url).find("prometheus_http_requests_total")
-    return int(sum(each.value for each in samples if each.labels["handler"].startswith("/api/v1/query")))
+def queries(server: Any, binary: Path, days: int) -> int:
+    def so_far() -> int:
+        samples = memgap.scrape(server.url).find("prometheus_http_requests_total")
+        return int(sum(each.value for each in samples if each.labels["handler"].startswith("/api/v1/query")))
+
+    before = so_far()
+    cost.run(binary, arguments(server, days))
+    return so_far() - before
 
 
 def at_scale(workloads: int, namespaces: int, pods: int, days: int) -> str:
+    def check(report: Json) -> None:
+        assert len(report["workloads"]) == workloads
+        assert sum(each["backtest"]["replayed"] for each in report["workloads"]) == workloads // 10
+
     with serving(cluster(workloads, namespaces, pods, days)) as server:
-        report, seconds, mebibytes = advise(server, days)
-        asked = queries(server)
-    assert len(report["workloads"]) == workloads
-    assert sum(each["backtest"]["replayed"] for each in report["workloads"]) == workloads // 10
+        now, release = cost.of_both(arguments(server, days), check)
+        asked, asked_before = (queries(server, binary, days) for binary in (memgap.binary(), baseline.binary()))
     shape = f"{workloads} workloads of {pods} pods in {namespaces} namespaces over {days} days"
-    return f"{shape}: {seconds:.1f} s of CPU, {mebibytes:.0f} MiB, {asked} queries"
+    return f"{shape}: {now.beside(release)}, {baseline.beside(asked, asked_before, 'queries', digits=0)}"
 
 
 def measure() -> Iterator[str]:

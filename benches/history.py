@@ -2,9 +2,7 @@
 
 import json
 import math
-import resource
 import socket
-import statistics
 import subprocess
 import tempfile
 import urllib.request
@@ -13,6 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import accumulate, groupby
 
+import cost
 from common import Json
 from harness import memgap
 from harness.lab import eventually
@@ -21,7 +20,6 @@ MIB = 1 << 20
 DAY = 86_400
 START = 1_767_225_600
 SCRAPE = 30
-ROUNDS = 3
 
 
 def series(metric: str, labels: dict[str, str], times: Sequence[int], values: Sequence[float] | float) -> Json:
@@ -114,29 +112,22 @@ def store(all_series: Iterator[Json]) -> Iterator[str]:
             server.kill()
 
 
-def run_once(url: str, days: int, flags: list[str]) -> tuple[Json, float]:
-    """Returns the HPA's entry, and the seconds of CPU."""
+def compared(url: str, pods: int, days: int, *flags: str) -> str:
+    def check(report: Json) -> None:
+        entry = report["hpas"][0]
+        assert len(entry["events"]) > 20 * days and not entry["gaps"]
+        assert abs(entry["replay"]["meanReplicas"] / pods - 1) < 0.1, entry["replay"]["meanReplicas"]
+
     since, until = (datetime.fromtimestamp(time, UTC).isoformat() for time in (START, START + days * DAY))
-    command = [str(memgap.binary()), "history", "web", "--prometheus", url, "--since", since, "--until", until]
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.check_output([*command, *flags, "-o", "json"], env={"HOME": "/nonexistent"})
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return json.loads(output)["hpas"][0], after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def cpu_seconds(url: str, pods: int, days: int, *flags: str) -> float:
-    runs = [run_once(url, days, list(flags)) for _ in range(ROUNDS)]
-    entry = runs[0][0]
-    assert len(entry["events"]) > 20 * days and not entry["gaps"]
-    assert abs(entry["replay"]["meanReplicas"] / pods - 1) < 0.1, entry["replay"]["meanReplicas"]
-    return statistics.median(seconds for _, seconds in runs)
+    arguments = ["history", "web", "--prometheus", url, "--since", since, "--until", until, *flags]
+    now, release = cost.of_both(arguments, check)
+    return f"{days} days of {pods} pods{' with a what-if' if flags else ''}: {now.beside(release)}"
 
 
 def measure() -> Iterator[str]:
     with store(workload(pods=20, days=14, step=60)) as url:
-        base, what_if = cpu_seconds(url, 20, 14), cpu_seconds(url, 20, 14, "--target", "60%")
-    yield f"14 days of 20 pods: {base:.2f} s of CPU, and {what_if:.2f} s with a what-if"
+        yield compared(url, 20, 14)
+        yield compared(url, 20, 14, "--target", "60%")
     for pods, days, step in [(200, 14, 60), (20, 140, 300)]:
         with store(workload(pods, days, step)) as url:
-            seconds = cpu_seconds(url, pods, days)
-        yield f"{days} days of {pods} pods: {seconds:.2f} s of CPU, or {seconds / base:.1f} times as much"
+            yield compared(url, pods, days)
