@@ -15,6 +15,10 @@ pub enum AdviseError {
     )]
     NoOwners,
     #[error(
+        "nothing ran in the namespace {0} in this window: name another with -n, or take all with -A"
+    )]
+    EmptyNamespace(String),
+    #[error(
         "--selector needs the workloads' labels, which the series don't have. Give access to the cluster, or the \
          manifests with -f"
     )]

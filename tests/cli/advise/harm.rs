@@ -266,6 +266,32 @@ fn cache_with_no_limit_raises_no_request() {
 }
 
 #[test]
+fn a_limit_under_which_nothing_runs_until_a_scrape_is_advised_back() {
+    let tries = (-3 * HOUR + 30..0)
+        .step_by(600)
+        .map(|start| Life::new(start, start + 5, |_| 60.0).ended_by("OOMKilled"));
+    let lowered = Pod {
+        name: "web-6c7b-b".to_owned(),
+        until: Some(0),
+        ..web(64, 64, Vec::from_iter(tries))
+    };
+    let before = web(256, 1024, [Life::new(-2 * DAY, -3 * HOUR, |_| 240.0)]);
+    let report = advise(&Past::of([before, lowered]).store(), "", &[]);
+    let web = workload(&report, "web");
+    assert_eq!(web["containers"][0]["limitBytes"], 64 * MIB);
+    assert_eq!(web["risk"], "harmful_change");
+    assert_eq!(advised(&report, "web").1, 1024);
+}
+
+#[test]
+fn a_namespace_in_which_nothing_ran_is_not_blamed_on_the_scrapes() {
+    let store = Past::of([web(256, 1024, restarted(120.0))]).store();
+    let flags = UNTIL_END.replace("shop", "default");
+    run_with(&format!("advise --prometheus {} {flags}", store.url), "")
+        .fails_with(&["nothing ran in the namespace default", "-A"]);
+}
+
+#[test]
 fn exits_that_began_with_a_lower_limit_are_advised_back() {
     let tries = (-HOUR..0)
         .step_by(600)

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::fold::{Fold, Folded};
 use super::namespace::{Namespace, Rules};
 use super::unknown::Unknowns;
@@ -33,8 +35,9 @@ const HPAS_AT_ONCE: usize = 25;
 
 struct Pass<'a> {
     reader: Reader<'a>,
-    /// The part of `asked` that has usage. A kill may come just after the last sample.
+    /// The part of `asked` that has usage or deaths.
     window: Window,
+    last_usage: Timestamp,
     asked: Window,
     step: Duration,
     rules: Rules<'a>,
@@ -49,14 +52,14 @@ pub async fn advise(
 ) -> Result<Report, AdviseError> {
     let survey = Survey::new(wanted.namespace, asked);
     let reader = Reader::new(store, wanted.namespace).knowing(&survey);
-    let (usage, window) =
-        coverage::require(reader, [facts::WORKING_SET, facts::OWN_WORKING_SET], asked).await?;
-    let usage = reader.usual(usage);
+    let (usage, used) = usage(reader, asked).await?;
+    let window = until_last_death(reader, used, asked).await?;
     let pass = Pass {
         reader,
         window,
+        last_usage: used.end,
         asked,
-        step: choose_step(store, &usage, window).await?,
+        step: choose_step(store, &usage, used).await?,
         rules,
         lacks: Lacks::noted(reader, asked, Command::Advise).await?,
     };
@@ -89,6 +92,46 @@ pub async fn advise(
         manifests: rules.objects.manifests(),
         ..Report::new(store.origin().to_string(), window, rules.policy, advised)
     })
+}
+
+/// The series of containers' memory that the store has, and the part of the window in which it has them.
+async fn usage(reader: Reader<'_>, asked: Window) -> Result<(Matcher, Window), AdviseError> {
+    let either = [facts::WORKING_SET, facts::OWN_WORKING_SET];
+    let found = coverage::require(reader, either, asked).await;
+    if let (Err(PrometheusError::MissingSeries { .. }), Some(namespace)) =
+        (&found, reader.namespace)
+    {
+        let anywhere = Reader::new(reader.store, None).selectors(&either).await?;
+        if reader.store.highest(anywhere, asked).await?.is_some() {
+            return Err(AdviseError::EmptyNamespace(namespace.to_owned()));
+        }
+    }
+    let (fact, window) = found?;
+    Ok((reader.usual(fact), window))
+}
+
+/// Under a limit that is far too low, containers die before any scrape, and their namespace has no more usage.
+async fn until_last_death(
+    reader: Reader<'_>,
+    used: Window,
+    asked: Window,
+) -> Result<Window, PrometheusError> {
+    if used.end == asked.end {
+        return Ok(used);
+    }
+    let later = ends::read(
+        reader,
+        Window {
+            start: used.end,
+            ..asked
+        },
+    )
+    .await?;
+    let times = later
+        .values()
+        .flatten()
+        .map(|end| Window::instant(end.time()));
+    Ok(times.fold(used, Window::joined))
 }
 
 /// No shorter than the time between scrapes, so that a step without a sample is a real gap.
@@ -143,7 +186,7 @@ impl Pass<'_> {
         let namespace = Namespace::new(name, self.grid(), self.rules);
         let folded = self.fold(pods, members).await?;
         let workloads = members.iter().map(|member| member.workload.clone());
-        let subjects = namespace.subjects(workloads.zip(folded));
+        let subjects = namespace.subjects(workloads.zip(folded), self.last_usage);
 
         let listed = listing::list(reader, self.window).await?;
         let mut advised = Vec::new();

@@ -1,5 +1,7 @@
 //! Advises the workloads of one namespace.
 
+use jiff::Timestamp;
+
 use super::fold::Folded;
 use super::objects::Objects;
 use super::subject::{Sources, Subject, autoscaler};
@@ -42,10 +44,15 @@ impl<'a> Namespace<'a> {
         }
     }
 
-    pub fn subjects(&self, workloads: impl Iterator<Item = (Workload, Folded)>) -> Vec<Subject> {
+    pub fn subjects(
+        &self,
+        workloads: impl Iterator<Item = (Workload, Folded)>,
+        last_usage: Timestamp,
+    ) -> Vec<Subject> {
         let sources = Sources {
             namespace: self.name,
             grid: self.grid,
+            last_usage,
             objects: self.rules.objects,
             limit_ranges: &self.neighbourhood.limit_ranges,
         };

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::fold::{Folded, SeenPod};
 use super::manifest;
 use super::objects::Objects;
@@ -42,6 +44,8 @@ pub struct Subject {
 pub struct Sources<'a> {
     pub namespace: &'a str,
     pub grid: Grid,
+    /// Of any workload. After it the scrapes may have failed.
+    pub last_usage: Timestamp,
     pub objects: &'a Objects,
     pub limit_ranges: &'a [LimitRange],
 }
@@ -97,7 +101,7 @@ impl Sources<'_> {
         if self.objects.is_listed(&workload.kind) && workload.kind != ROLLOUT {
             return true;
         }
-        let unseen = self.grid.seconds_in(self.grid.len() - newest.frames.end);
+        let unseen = self.last_usage.as_second() - self.grid.second(newest.frames.end - 1);
         workload.kind != "CronJob" && unseen > GONE_AFTER_SECONDS
     }
 
