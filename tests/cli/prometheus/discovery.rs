@@ -59,7 +59,7 @@ fn the_store_is_found_in_the_cluster_or_the_environment() {
     );
     let counted = r#"{"status":"success","data":{"result":[{"metric":{},"value":[1,"1"]}]}}"#;
     api.fail_times(
-        "query=count%28container",
+        "query=count+by+%28%29+%28container",
         1,
         Fault::Reply(200, counted.to_owned()),
     );
