@@ -150,17 +150,12 @@ impl WhatIfFlags {
             }],
             ..Hpa::default()
         };
-        let scale = Scale {
-            replicas: 1,
-            status_replicas: 1,
-            selector: None,
-        };
         Some(Situation {
             readings: vec![Err(Unobserved::NoUsageInInput.into())],
             assumptions: vec![Assumption::SupposedHpa {
                 max_replicas: SUPPOSED_MAX_REPLICAS,
             }],
-            ..Situation::new(Arc::new(hpa), Ok(scale), None)
+            ..Situation::new(Arc::new(hpa), Ok(Scale::at(1)), None)
         })
     }
 }
@@ -172,16 +167,12 @@ fn amount(text: &str) -> Result<Quantity> {
 }
 
 fn usage(text: &str) -> Result<Usage> {
-    Ok(match text.split_once('=') {
-        Some((metric, text)) => Usage {
-            metric: Some(metric.trim().to_owned()),
-            amount: amount(text)?,
-        },
-        None => Usage {
-            metric: None,
-            amount: amount(text)?,
-        },
-    })
+    let (metric, text) = match text.split_once('=') {
+        Some((metric, text)) => (Some(metric.trim().to_owned()), text),
+        None => (None, text),
+    };
+    let amount = amount(text)?;
+    Ok(Usage { metric, amount })
 }
 
 fn percent(text: &str) -> Result<i32> {

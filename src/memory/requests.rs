@@ -123,11 +123,20 @@ impl HpaRules {
     };
 }
 
-/// A container with no request, which fails the HPA's whole metric.
+/// The one that fails the HPA's whole metric.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MissingRequest {
+pub struct ContainerInPod {
     pub pod: String,
     pub container: String,
+}
+
+impl ContainerInPod {
+    pub fn new(pod: &str, container: &str) -> Self {
+        Self {
+            pod: pod.to_owned(),
+            container: container.to_owned(),
+        }
+    }
 }
 
 /// The containers whose requests the HPA adds up, running or not. `only` is a ContainerResource metric's.
@@ -147,26 +156,22 @@ pub fn hpa_containers<'a>(
 }
 
 /// What the HPA divides one pod's usage by. Mirrors `calculateRequests`. A pod without `container` requests 0.
+/// The error is the first container that has no request.
 pub fn hpa_request(
     pod: &Pod,
     resource: Resource,
     container: Option<&str>,
     rules: HpaRules,
-) -> Result<Milli, MissingRequest> {
+) -> Result<Milli, ContainerInPod> {
     if rules.counts_pod_level && container.is_none() && has_pod_level_requests(pod) {
         return Ok(in_spec(pod, resource));
     }
-    let mut sum = Milli::ZERO;
-    for counted in hpa_containers(pod, container, rules) {
-        let Some(request) = counted.requests.get(resource) else {
-            return Err(MissingRequest {
-                pod: pod.name.clone(),
-                container: counted.name.clone(),
-            });
-        };
-        sum += request;
-    }
-    Ok(sum)
+    let counted = hpa_containers(pod, container, rules);
+    let requests = counted.map(|each| {
+        let request = each.requests.get(resource);
+        request.ok_or_else(|| ContainerInPod::new(&pod.name, &each.name))
+    });
+    requests.sum()
 }
 
 fn has_pod_level_requests(pod: &Pod) -> bool {

@@ -49,12 +49,7 @@ pub struct Info {
 impl Node {
     /// 37 for a kubelet of 1.37.
     pub fn kubelet_minor(&self) -> Option<u16> {
-        let version = &self.status.node_info.kubelet_version;
-        let rest = version.trim_start_matches('v').strip_prefix("1.")?;
-        rest.split(|c: char| !c.is_ascii_digit())
-            .next()?
-            .parse()
-            .ok()
+        minor_version(&self.status.node_info.kubelet_version)
     }
 
     /// What is wrong with the node, by the names of its conditions. A Ready that isn't true is `NotReady`.
@@ -86,4 +81,11 @@ impl From<BTreeMap<String, Quantity>> for Memory {
             huge_pages: huge_pages.map(|(_, amount)| amount.bytes()).sum(),
         }
     }
+}
+
+/// 34, of `v1.34.1-gke.100`.
+pub fn minor_version(version: &str) -> Option<u16> {
+    let rest = version.trim_start_matches('v').strip_prefix("1.")?;
+    let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    digits.parse().ok()
 }

@@ -23,6 +23,17 @@ pub struct Scalable {
     pub selector: Option<Selector>,
 }
 
+impl Scale {
+    /// With as many pods as it wants, and no selector.
+    pub fn at(replicas: i32) -> Self {
+        Self {
+            replicas,
+            status_replicas: replicas,
+            selector: None,
+        }
+    }
+}
+
 impl Scalable {
     /// The API leaves out a count of 0.
     pub fn live_scale(&self) -> Scale {

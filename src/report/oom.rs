@@ -244,9 +244,13 @@ pub fn down(down: &Down) -> String {
     }
 }
 
+/// In seconds. A time that is yet to come has none.
+pub fn age(time: Timestamp, now: Timestamp) -> u64 {
+    u64::try_from(now.duration_since(time).as_secs()).unwrap_or(0)
+}
+
 pub fn ago(time: Timestamp, now: Timestamp) -> String {
-    let seconds = now.duration_since(time).as_secs().max(0);
-    format!("{} ago", roughly(seconds.unsigned_abs()))
+    format!("{} ago", roughly(age(time, now)))
 }
 
 pub fn rate(bytes_per_second: f64) -> String {

@@ -1,5 +1,6 @@
 //! An object that advice can change: what manages it, and its figures as they are written.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::meta::Labels;
@@ -51,7 +52,8 @@ pub struct Manager {
     pub name: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tool {
     Helm,
     ArgoCd,

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use jiff::SignedDuration;
 
 use crate::model::hpa::{Hpa, Rules};
+use crate::model::node::minor_version;
 
 /// The `--horizontal-pod-autoscaler-*` flags of kube-controller-manager.
 #[derive(Clone, Copy, Debug)]
@@ -64,9 +65,7 @@ impl FromStr for Version {
     type Err = NotAVersion;
 
     fn from_str(text: &str) -> Result<Self, NotAVersion> {
-        let after_major = text.trim_start_matches('v').strip_prefix("1.");
-        let digits = after_major.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-        let minor = digits.and_then(|digits| digits.parse().ok());
+        let minor = minor_version(text);
         minor.map(Self).ok_or_else(|| NotAVersion(text.to_owned()))
     }
 }

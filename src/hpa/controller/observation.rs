@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::memory::requests::ContainerInPod;
 use crate::model::units::Milli;
 
 #[derive(Clone, Copy, Debug)]
@@ -99,19 +100,10 @@ pub enum MetricFailure {
     NoPods,
     NoValues,
     NoReadyPods,
-    MissingRequest {
-        container: String,
-        pod: String,
-    },
+    MissingRequest(ContainerInPod),
     ZeroRequest,
-    ContainerNotInPod {
-        container: String,
-        pod: String,
-    },
-    ContainerNotInMetrics {
-        container: String,
-        pod: String,
-    },
+    ContainerNotInPod(ContainerInPod),
+    ContainerNotInMetrics(ContainerInPod),
     /// The metrics API answered with an error that isn't about memgap.
     Api(SourceError),
     /// The HPA's own status says so.
@@ -169,6 +161,11 @@ impl PodValue {
 }
 
 impl MetricValues {
+    /// So many supposed pods, all with the same figures.
+    pub fn alike(pods: i32, usage: Milli, request: Result<Milli, NoValue>) -> Self {
+        Self::Pods(vec![PodValue::supposed(pods, usage, request)])
+    }
+
     pub fn pods(&self) -> &[PodValue] {
         match self {
             Self::Pods(pods) => pods,

@@ -10,7 +10,7 @@ use super::observation::{
     ContainerValue, Group, MetricFailure, MetricReading, MetricValues, NoValue, PodValue,
     Unobserved,
 };
-use crate::memory::requests::{self, HpaRules};
+use crate::memory::requests::{self, ContainerInPod, HpaRules};
 use crate::model::hpa::Source;
 use crate::model::pod::{Container, Phase, Pod, Readiness};
 use crate::model::resources::Resource;
@@ -120,10 +120,8 @@ fn resource_sample(
     if counted.peek().is_none() {
         return match container {
             Some(container) if version < Version::SKIPS_PODS_WITHOUT_THE_CONTAINER => {
-                Err(MetricFailure::ContainerNotInMetrics {
-                    container: container.to_owned(),
-                    pod: pod.metadata.name.clone(),
-                })
+                let absent = ContainerInPod::new(&pod.metadata.name, container);
+                Err(MetricFailure::ContainerNotInMetrics(absent))
             }
             _ => Ok(None),
         };
@@ -224,19 +222,11 @@ pub fn calculate_request(pod: &Pod, source: &Source, version: Version) -> Result
         && version >= Version::NEEDS_THE_CONTAINER_IN_EVERY_POD
         && counted_containers(pod, source, version).next().is_none()
     {
-        return Err(NoValue::Failed(MetricFailure::ContainerNotInPod {
-            container: container.to_owned(),
-            pod: pod.name.clone(),
-        }));
+        let absent = ContainerInPod::new(&pod.name, container);
+        return Err(MetricFailure::ContainerNotInPod(absent).into());
     }
-    requests::hpa_request(pod, resource, source.container(), request_rules(version)).map_err(
-        |missing| {
-            NoValue::Failed(MetricFailure::MissingRequest {
-                container: missing.container,
-                pod: pod.name.clone(),
-            })
-        },
-    )
+    requests::hpa_request(pod, resource, source.container(), request_rules(version))
+        .map_err(|missing| MetricFailure::MissingRequest(missing).into())
 }
 
 pub fn request_rules(version: Version) -> HpaRules {

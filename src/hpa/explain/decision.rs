@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{
-    MetricReading, MetricValues, NoValue, Observation, PodValue, Unobserved,
+    MetricReading, MetricValues, NoValue, Observation, Unobserved,
 };
 use crate::hpa::controller::outcome::{Hold, Outcome};
 use crate::hpa::controller::replica_calculator::Proposal;
@@ -143,14 +143,11 @@ impl Controller<'_> {
                 readings: &readings,
                 ..self.observation
             };
-            counts.push(
-                Controller {
-                    observation,
-                    ..*self
-                }
-                .sync_on(State::steady(self.hpa))
-                .desired_replicas,
-            );
+            let controller = Controller {
+                observation,
+                ..*self
+            };
+            counts.push(controller.sync_on(State::steady(self.hpa)).desired_replicas);
         }
         counts
     }
@@ -168,11 +165,7 @@ fn at_times_target(metric: &Metric, pods: i32, times: i128) -> MetricReading {
             average: None,
         },
         Target::AverageValue(target) if metric.source.is_per_pod() => {
-            MetricValues::Pods(vec![PodValue::supposed(
-                pods,
-                target * times,
-                Ok(Milli::ZERO),
-            )])
+            MetricValues::alike(pods, target * times, Ok(Milli::ZERO))
         }
         Target::AverageValue(target) | Target::Value(target) => MetricValues::Total {
             value: target * times,
@@ -268,14 +261,10 @@ mod tests {
     }
 
     fn situation(hpa: &Hpa, replicas: i32, usage: i128, now: Timestamp) -> Situation {
-        let scale = Scale {
-            replicas,
-            status_replicas: replicas,
-            selector: None,
-        };
+        let scale = Scale::at(replicas);
         let mut situation = Situation::new(Arc::new(hpa.clone()), Ok(scale), Some(now));
-        let pods = vec![PodValue::supposed(replicas, Milli(usage), Ok(Milli(1000)))];
-        situation.readings.push(Ok(MetricValues::Pods(pods)));
+        let values = MetricValues::alike(replicas, Milli(usage), Ok(Milli(1000)));
+        situation.readings.push(Ok(values));
         situation
     }
 

@@ -90,7 +90,7 @@ impl<'a> Line<'a> {
                 utilization: 0,
                 average: None,
             },
-            request => MetricValues::Pods(vec![PodValue::supposed(pods, Milli::ZERO, request)]),
+            request => MetricValues::alike(pods, Milli::ZERO, request),
         };
         let hpa = &self.situation.hpa;
         let proposal =

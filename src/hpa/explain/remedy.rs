@@ -10,7 +10,7 @@ use super::pod_findings::{fullest, sums_by_container};
 use super::projection::project;
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
-use crate::hpa::controller::observation::{MetricValues, PodValue};
+use crate::hpa::controller::observation::MetricValues;
 use crate::hpa::freeing::{HEADROOM_PERCENT, share_of_target_that_scales_in};
 use crate::hpa::spread::Spread;
 use crate::memory::figures::Part;
@@ -120,8 +120,8 @@ pub fn find(
             (f64::from(percent) * share) as i32,
         )?;
         let mut resized = situation.clone();
-        let pods = vec![PodValue::supposed(current, usage_per_pod, Ok(pod_request))];
-        *resized.readings.get_mut(index)? = Ok(MetricValues::Pods(pods));
+        let reading = MetricValues::alike(current, usage_per_pod, Ok(pod_request));
+        *resized.readings.get_mut(index)? = Ok(reading);
         replicas = settles_at(&resized, current, flags);
         resize = resize_to(line, pod_request, console.is_some(), [current, replicas]);
     }

@@ -210,9 +210,8 @@ impl Situation {
         self.template = self.typical_spec().cloned();
         self.pods.clear();
         self.scale = Ok(Scale {
-            replicas,
-            status_replicas: replicas,
-            selector: self.scale.ok().and_then(|scale| scale.selector),
+            selector: self.selector().cloned(),
+            ..Scale::at(replicas)
         });
         for (metric, reading) in self.hpa.metrics.iter().zip(&mut self.readings) {
             if let Ok(values) = reading {

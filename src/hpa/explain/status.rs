@@ -3,7 +3,7 @@
 use super::situation::{Assumption, NoTarget, Situation};
 use crate::hpa::controller::flags::Version;
 use crate::hpa::controller::observation::{
-    MetricFailure, MetricReading, MetricValues, NoValue, PodValue, SourceError, Unobserved,
+    MetricFailure, MetricReading, MetricValues, NoValue, SourceError, Unobserved,
 };
 use crate::model::hpa::{Hpa, Metric, Target};
 use crate::model::scale::Scale;
@@ -18,12 +18,7 @@ pub fn scale_from_status(hpa: &Hpa, error: SourceError) -> Result<Scale, NoTarge
         return Err(NoTarget::Reported(message));
     }
     // The status leaves out a count of 0.
-    let replicas = status.current_replicas.unwrap_or(0);
-    Ok(Scale {
-        replicas,
-        status_replicas: replicas,
-        selector: None,
-    })
+    Ok(Scale::at(status.current_replicas.unwrap_or(0)))
 }
 
 impl Situation {
@@ -77,9 +72,7 @@ impl Situation {
             }
             _ if metric.source.is_per_pod() => {
                 let request = Err(Unobserved::NoRequestInInput.into());
-                return Some(MetricValues::Pods(vec![PodValue::supposed(
-                    pods, average?, request,
-                )]));
+                return Some(MetricValues::alike(pods, average?, request));
             }
             // v2beta1 writes a value of 0 beside an average.
             Target::AverageValue(_) => average
@@ -124,7 +117,7 @@ pub fn with_declared_request(values: MetricValues, request: Option<Milli>) -> Me
     let least_usage = (request * utilization.into() + Milli(99)) / 100;
     let usage = average.unwrap_or(least_usage);
     if usage.percent_of(request) == Some(utilization.into()) {
-        MetricValues::Pods(vec![PodValue::supposed(pods, usage, Ok(request))])
+        MetricValues::alike(pods, usage, Ok(request))
     } else {
         values
     }

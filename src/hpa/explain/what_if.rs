@@ -158,7 +158,7 @@ impl WhatIf {
         {
             let usage = average.ok_or(Unobserved::OnlyAPercentage)?;
             let no_request = Err(Unobserved::NoRequestInInput.into());
-            values = MetricValues::Pods(vec![PodValue::supposed(pods, usage, no_request)]);
+            values = MetricValues::alike(pods, usage, no_request);
         }
         if let (MetricValues::Pods(pods), Some(request)) = (&mut values, request) {
             for pod in pods {

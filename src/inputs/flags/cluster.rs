@@ -8,9 +8,7 @@ use clap::Args;
 use super::durations::duration;
 use super::prometheus::PrometheusFlags;
 use crate::sources::kubernetes::api::{Api, Cause, DEFAULT_TIMEOUT};
-use crate::sources::kubernetes::kubeconfig::{
-    ConfigError, KubeconfigProblem, Overrides, runs_in_a_pod,
-};
+use crate::sources::kubernetes::kubeconfig::{ConfigError, Overrides, runs_in_a_pod};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -24,12 +22,9 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn connect(&self) -> Result<Api> {
-        let api = self.overrides.config().await.and_then(|config| {
-            Api::with_request_timeout(config, self.request_timeout)
-                .map_err(|error| KubeconfigProblem::Client(error.into()))
-        });
-        let files = self.overrides.files();
-        Ok(api.map_err(|problem| ConfigError { files, problem })?)
+        let config = self.overrides.config().await?;
+        let api = Api::with_request_timeout(config, self.request_timeout);
+        Ok(api.map_err(|error| ConfigError::Client(self.overrides.files(), error.into()))?)
     }
 
     /// For a command that reads a store. Someone who may only query it can still have a kubeconfig lying around, so

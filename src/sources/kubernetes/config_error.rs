@@ -9,12 +9,6 @@ use super::library_words;
 use crate::model::secrets::{shown_path, without_password};
 use crate::model::words::names;
 
-#[derive(Debug, thiserror::Error)]
-pub struct ConfigError {
-    pub files: KubeconfigFiles,
-    pub problem: KubeconfigProblem,
-}
-
 /// Where the kubeconfig was looked for.
 #[derive(Clone, Debug)]
 pub enum KubeconfigFiles {
@@ -25,71 +19,32 @@ pub enum KubeconfigFiles {
     Default,
 }
 
-#[derive(Debug)]
-pub enum KubeconfigProblem {
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
     /// None of the files exists.
-    Missing,
-    Unusable(Box<KubeconfigError>),
-    NoCurrentContext {
-        known: Vec<String>,
-    },
+    #[error("there is no kubeconfig at {0}: name one with --kubeconfig or $KUBECONFIG")]
+    Missing(KubeconfigFiles),
+    #[error("cannot use the kubeconfig {0} (choose another with --kubeconfig or --context): {why}", why = library_words::of_kubeconfig(.1))]
+    Unusable(KubeconfigFiles, Box<KubeconfigError>),
+    #[error("the kubeconfig {0} has no current context: choose one with --context. {known}", known = choices(.1))]
+    NoCurrentContext(KubeconfigFiles, Vec<String>),
+    #[error("the kubeconfig {files} has no {entry} {name:?}: choose one with --{entry}. {}", choices(.known))]
     NoSuchEntry {
+        files: KubeconfigFiles,
         /// `context`, `cluster` or `user`.
         entry: &'static str,
         name: String,
         known: Vec<String>,
     },
-    BadServer(String),
+    #[error("the kubeconfig {0} has the server {server:?}: write a URL such as https://example.org:6443", server = without_password(.1))]
+    BadServer(KubeconfigFiles, String),
+    #[error(
+        "cannot use the pod's service account: {0}. Set automountServiceAccountToken to true for this pod"
+    )]
     NoServiceAccount(Box<InClusterError>),
     /// A certificate, a key or a credential plugin fails.
-    Client(Box<kube::Error>),
-}
-
-impl From<KubeconfigError> for KubeconfigProblem {
-    fn from(error: KubeconfigError) -> Self {
-        Self::Unusable(Box::new(error))
-    }
-}
-
-impl fmt::Display for ConfigError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let files = &self.files;
-        match &self.problem {
-            KubeconfigProblem::Missing => write!(
-                f,
-                "there is no kubeconfig at {files}: name one with --kubeconfig or $KUBECONFIG"
-            ),
-            KubeconfigProblem::Unusable(cause) => write!(
-                f,
-                "cannot use the kubeconfig {files} (choose another with --kubeconfig or --context): {}",
-                library_words::of_kubeconfig(cause)
-            ),
-            KubeconfigProblem::NoCurrentContext { known } => write!(
-                f,
-                "the kubeconfig {files} has no current context: choose one with --context. {}",
-                choices(known)
-            ),
-            KubeconfigProblem::NoSuchEntry { entry, name, known } => write!(
-                f,
-                "the kubeconfig {files} has no {entry} {name:?}: choose one with --{entry}. {}",
-                choices(known)
-            ),
-            KubeconfigProblem::BadServer(server) => write!(
-                f,
-                "the kubeconfig {files} has the server {:?}: write a URL such as https://example.org:6443",
-                without_password(server)
-            ),
-            KubeconfigProblem::NoServiceAccount(cause) => write!(
-                f,
-                "cannot use the pod's service account: {cause}. Set automountServiceAccountToken to true for this pod"
-            ),
-            KubeconfigProblem::Client(cause) => write!(
-                f,
-                "cannot use the credentials or the certificates of the kubeconfig {files}: {}",
-                library_words::of_client(cause)
-            ),
-        }
-    }
+    #[error("cannot use the credentials or the certificates of the kubeconfig {0}: {why}", why = library_words::of_client(.1))]
+    Client(KubeconfigFiles, Box<kube::Error>),
 }
 
 impl fmt::Display for KubeconfigFiles {

@@ -8,7 +8,7 @@ use kube::config::{
     AuthInfo, Config, Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedContext,
 };
 
-pub use super::config_error::{ConfigError, KubeconfigFiles, KubeconfigProblem};
+pub use super::config_error::{ConfigError, KubeconfigFiles};
 
 /// kubectl's flags of the same names.
 #[derive(clap::Args)]
@@ -57,12 +57,13 @@ impl Overrides {
     }
 
     /// From the kubeconfig, or in a pod that has none, from its service account.
-    pub async fn config(&self) -> Result<Config, KubeconfigProblem> {
+    pub async fn config(&self) -> Result<Config, ConfigError> {
         let mut config = match self.files().read()? {
             Some(kubeconfig) => self.choose(kubeconfig).await?,
-            None if runs_in_a_pod() && !self.names_an_entry() => Config::incluster()
-                .map_err(|error| KubeconfigProblem::NoServiceAccount(error.into()))?,
-            None => return Err(KubeconfigProblem::Missing),
+            None if runs_in_a_pod() && !self.names_an_entry() => {
+                Config::incluster().map_err(|error| ConfigError::NoServiceAccount(error.into()))?
+            }
+            None => return Err(ConfigError::Missing(self.files())),
         };
         if self.as_user.is_some() {
             config.auth_info.impersonate.clone_from(&self.as_user);
@@ -95,16 +96,18 @@ impl Overrides {
         self.context.is_some() || self.cluster.is_some() || self.user.is_some()
     }
 
-    async fn choose(&self, mut kubeconfig: Kubeconfig) -> Result<Config, KubeconfigProblem> {
+    async fn choose(&self, mut kubeconfig: Kubeconfig) -> Result<Config, ConfigError> {
         let context = self.context_in(&kubeconfig)?;
-        let has_scheme = add_scheme(&mut kubeconfig, &context.cluster)?;
+        let has_scheme = self.add_scheme(&mut kubeconfig, &context.cluster)?;
         kubeconfig.current_context = Some(String::new());
         kubeconfig.contexts = vec![NamedContext {
             context: Some(context),
             ..NamedContext::default()
         }];
         let options = KubeConfigOptions::default();
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
+        let mut config =
+            config.map_err(|error| ConfigError::Unusable(self.files(), error.into()))?;
         if !has_scheme {
             // Nobody asked for plain HTTP, so no token may travel over it. kubectl sends none either.
             config.auth_info = AuthInfo::default();
@@ -113,31 +116,59 @@ impl Overrides {
     }
 
     /// With the cluster and the user that override its own.
-    fn context_in(&self, kubeconfig: &Kubeconfig) -> Result<Context, KubeconfigProblem> {
+    fn context_in(&self, kubeconfig: &Kubeconfig) -> Result<Context, ConfigError> {
         let contexts = &kubeconfig.contexts;
         let known: Vec<String> = contexts.iter().map(|each| each.name.clone()).collect();
-        let mut context = match self
-            .context
-            .as_ref()
-            .or(kubeconfig.current_context.as_ref())
-        {
+        let chosen = self.context.as_ref();
+        let mut context = match chosen.or(kubeconfig.current_context.as_ref()) {
             Some(name) => {
-                let index = position("context", name, known)?;
+                let index = self.position("context", name, known)?;
                 contexts[index].context.clone().unwrap_or_default()
             }
             None if self.cluster.is_some() => Context::default(),
-            None => return Err(KubeconfigProblem::NoCurrentContext { known }),
+            None => return Err(ConfigError::NoCurrentContext(self.files(), known)),
         };
         if let Some(cluster) = &self.cluster {
             context.cluster.clone_from(cluster);
         }
         if let Some(user) = &self.user {
             let known = kubeconfig.auth_infos.iter().map(|each| each.name.clone());
-            position("user", user, known.collect())?;
+            self.position("user", user, known.collect())?;
             context.user = Some(user.clone());
         }
         context.namespace.take_if(|name| name.is_empty());
         Ok(context)
+    }
+
+    /// kubectl takes `host:port` for plain HTTP. Returns whether the server had a scheme already.
+    fn add_scheme(&self, kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, ConfigError> {
+        let known = kubeconfig.clusters.iter().map(|each| each.name.clone());
+        let index = self.position("cluster", name, known.collect())?;
+        let cluster = kubeconfig.clusters[index].cluster.get_or_insert_default();
+        let server = cluster.server.get_or_insert_default();
+        if server.contains("://") {
+            return Ok(true);
+        }
+        if server.is_empty() || server.trim_end_matches('/').contains('/') {
+            return Err(ConfigError::BadServer(self.files(), server.clone()));
+        }
+        server.insert_str(0, "http://");
+        Ok(false)
+    }
+
+    fn position(
+        &self,
+        entry: &'static str,
+        name: &str,
+        known: Vec<String>,
+    ) -> Result<usize, ConfigError> {
+        let index = known.iter().position(|each| each == name);
+        index.ok_or_else(|| ConfigError::NoSuchEntry {
+            files: self.files(),
+            entry,
+            name: name.to_owned(),
+            known,
+        })
     }
 }
 
@@ -156,7 +187,8 @@ impl KubeconfigFiles {
     }
 
     /// Merged, with the first file to set a thing winning. Only a file that was named by itself must exist.
-    fn read(&self) -> Result<Option<Kubeconfig>, KubeconfigProblem> {
+    fn read(&self) -> Result<Option<Kubeconfig>, ConfigError> {
+        let unusable = |error| ConfigError::Unusable(self.clone(), Box::new(error));
         let mut merged: Option<Kubeconfig> = None;
         for path in self.paths() {
             let mut file = match Kubeconfig::read_from(path) {
@@ -165,10 +197,10 @@ impl KubeconfigFiles {
                 {
                     continue;
                 }
-                file => file?,
+                file => file.map_err(unusable)?,
             };
             drop_empty_values(&mut file);
-            merged = Some(merged.unwrap_or_default().merge(file)?);
+            merged = Some(merged.unwrap_or_default().merge(file).map_err(unusable)?);
         }
         Ok(merged)
     }
@@ -187,36 +219,5 @@ fn drop_empty_values(file: &mut Kubeconfig) {
     }
     for value in values {
         value.take_if(|text| text.is_empty());
-    }
-}
-
-/// kubectl takes `host:port` for plain HTTP. Returns whether the server had a scheme already.
-fn add_scheme(kubeconfig: &mut Kubeconfig, name: &str) -> Result<bool, KubeconfigProblem> {
-    let known = kubeconfig.clusters.iter().map(|each| each.name.clone());
-    let index = position("cluster", name, known.collect())?;
-    let cluster = kubeconfig.clusters[index].cluster.get_or_insert_default();
-    let server = cluster.server.get_or_insert_default();
-    if server.contains("://") {
-        return Ok(true);
-    }
-    if server.is_empty() || server.trim_end_matches('/').contains('/') {
-        return Err(KubeconfigProblem::BadServer(server.clone()));
-    }
-    server.insert_str(0, "http://");
-    Ok(false)
-}
-
-fn position(
-    entry: &'static str,
-    name: &str,
-    known: Vec<String>,
-) -> Result<usize, KubeconfigProblem> {
-    match known.iter().position(|each| each == name) {
-        Some(index) => Ok(index),
-        None => Err(KubeconfigProblem::NoSuchEntry {
-            entry,
-            name: name.to_owned(),
-            known,
-        }),
     }
 }

@@ -90,19 +90,9 @@ impl Repository {
             is_kustomization(path) || TELLING_WORDS.iter().any(|word| text.contains(word));
         let mut documents = Vec::new();
         if is_telling || !text.contains("kind") || path.ends_with("Chart.yaml") {
-            let start = if text.starts_with(BYTE_ORDER_MARK) {
-                BYTE_ORDER_MARK.len()
-            } else {
-                0
-            };
-            match node::parse(
-                &text,
-                Position {
-                    file,
-                    start,
-                    end: text.len(),
-                },
-            ) {
+            let end = text.len();
+            let start = end - text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text).len();
+            match node::parse(&text, Position { file, start, end }) {
                 Ok(parsed) => documents = parsed,
                 // A chart's templates are no YAML.
                 Err(cause) if is_telling && !is_template(path) => return Err(cause),
@@ -123,6 +113,10 @@ impl Repository {
         self.by_path
             .get(&normalized(&folder.join(relative))?)
             .copied()
+    }
+
+    pub fn first_document(&self, file: usize) -> Option<&Rc<Node>> {
+        self.files[file].documents.first()
     }
 
     /// The documents in a text that is written after a `|`.

@@ -43,8 +43,15 @@ pub struct Chart {
     pub file: usize,
     /// Their names and aliases.
     pub dependencies: Vec<String>,
-    pub templates: Vec<usize>,
+    templates: Vec<usize>,
     pub defaults: Option<Rc<Node>>,
+}
+
+impl Chart {
+    pub fn template_texts<'a>(&self, repository: &'a Repository) -> impl Iterator<Item = &'a str> {
+        let files = self.templates.iter();
+        files.map(|&file| repository.files[file].text.as_str())
+    }
 }
 
 struct Reader<'a> {
@@ -80,11 +87,8 @@ pub fn values(repository: &Repository, built: &[Built]) -> Vec<Values> {
 fn charts(repository: &Repository) -> HashMap<&Path, Rc<Chart>> {
     let mut charts = HashMap::new();
     for (index, file) in repository.files.iter().enumerate() {
-        let Some(chart) = file
-            .documents
-            .first()
-            .filter(|_| file.path.ends_with("Chart.yaml"))
-        else {
+        let is_chart = file.path.ends_with("Chart.yaml");
+        let Some(chart) = file.documents.first().filter(|_| is_chart) else {
             continue;
         };
         let dependencies = chart.items_at(&["dependencies"]).iter();
@@ -96,12 +100,9 @@ fn charts(repository: &Repository) -> HashMap<&Path, Rc<Chart>> {
             file: index,
             dependencies: names.flatten().map(str::to_owned).collect(),
             templates: Vec::new(),
-            defaults: defaults.and_then(|file| {
-                repository.files[file]
-                    .documents
-                    .first()
-                    .map(without_holders)
-            }),
+            defaults: defaults
+                .and_then(|file| repository.first_document(file))
+                .map(without_holders),
         };
         charts.insert(file.folder(), chart);
     }
@@ -238,19 +239,16 @@ impl Reader<'_> {
             return Some(stacked(chart, &[], document, Source::Defaults(index)));
         }
         let name = file.path.file_name()?.to_str()?;
+        let is_hidden = inside
+            .iter()
+            .any(|it| it.to_string_lossy().starts_with('.'));
+        let is_example = EXAMPLE_FOLDERS.iter().any(|it| inside.starts_with(it));
         let is_something_else = document.get(&["apiVersion"]).is_some()
             || is_kustomization(&file.path)
             || is_template(inside)
             || name.contains("compose")
             || name.contains("schema")
-            || (chart.is_some()
-                && inside
-                    .iter()
-                    .any(|part| part.to_string_lossy().starts_with('.')))
-            || (chart.is_some()
-                && EXAMPLE_FOLDERS
-                    .iter()
-                    .any(|folder| inside.starts_with(folder)));
+            || (chart.is_some() && (is_hidden || is_example));
         (!is_something_else && !self.listed.contains(&index))
             .then(|| stacked(chart, &[Rc::clone(document)], document, Source::File(index)))
     }
@@ -273,7 +271,7 @@ impl Reader<'_> {
         self.listed.extend(&files);
         files
             .iter()
-            .filter_map(|&file| self.repository.files[file].documents.first().cloned())
+            .filter_map(|&file| self.repository.first_document(file).cloned())
             .collect()
     }
 }
@@ -305,12 +303,7 @@ fn without_holders(values: &Rc<Node>) -> Rc<Node> {
     let is_holder = |key: &str, value: &Node| {
         value.has_anchor && HOLDER_KEYS.iter().any(|start| key.starts_with(start))
     };
-    let entries = values
-        .entries()
-        .filter(|(key, value)| !is_holder(key, value));
-    values.with(Shape::Map(
-        entries
-            .map(|(key, value)| (key.clone(), Rc::clone(value)))
-            .collect(),
-    ))
+    let mut entries = values.cloned_entries();
+    entries.retain(|key, value| !is_holder(key, value));
+    values.with(Shape::Map(entries))
 }

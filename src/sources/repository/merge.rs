@@ -96,10 +96,7 @@ pub fn with_value(
         }
         return base.with(Shape::List(items));
     }
-    let mut entries: BTreeMap<_, _> = base
-        .entries()
-        .map(|(key, value)| (key.clone(), Rc::clone(value)))
-        .collect();
+    let mut entries = base.cloned_entries();
     let old = entries.remove(step).unwrap_or_else(|| empty(base));
     entries.extend(child(&old).map(|new| (step.to_owned(), new)));
     base.with(Shape::Map(entries))

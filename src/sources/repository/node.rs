@@ -121,6 +121,14 @@ impl Node {
         entries.into_iter().flatten()
     }
 
+    /// Empty for anything but a map.
+    pub fn cloned_entries(&self) -> BTreeMap<String, Rc<Node>> {
+        match &self.shape {
+            Shape::Map(entries) => entries.clone(),
+            _ => BTreeMap::new(),
+        }
+    }
+
     pub fn labels_at(&self, keys: &[&str]) -> Labels {
         let entries = self.get(keys).into_iter().flat_map(|map| map.entries());
         entries
@@ -166,20 +174,9 @@ pub fn parse(text: &str, part: Position) -> Result<Vec<Rc<Node>>, String> {
         let is_alias = matches!(event, Event::Alias(_));
         let (done, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
-                let node = new(
-                    at,
-                    Shape::Scalar(text.into_owned()),
-                    scalar_style(style),
-                    anchor,
-                );
-                (
-                    Measured {
-                        node: Rc::new(node),
-                        size: 1,
-                        depth: 1,
-                    },
-                    anchor,
-                )
+                let shape = Shape::Scalar(text.into_owned());
+                let node = new(at, shape, scalar_style(style), anchor);
+                (Measured::of(node, 0, 0), anchor)
             }
             Event::Alias(anchor) => {
                 let named: &Measured = anchors
@@ -223,6 +220,17 @@ pub fn parse(text: &str, part: Position) -> Result<Vec<Rc<Node>>, String> {
     Ok(documents)
 }
 
+impl Measured {
+    /// `size` and `depth` are those of what is below it.
+    fn of(node: Node, size: usize, depth: usize) -> Self {
+        Self {
+            node: Rc::new(node),
+            size: size + 1,
+            depth: depth + 1,
+        }
+    }
+}
+
 impl Open {
     fn new(at: Position, shape: Shape, style: StructureStyle, anchor: usize) -> Self {
         let style = if style == StructureStyle::Flow {
@@ -241,8 +249,8 @@ impl Open {
         let Self {
             mut node, children, ..
         } = self;
-        let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
-        let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+        let size = children.iter().map(|child| child.size).sum::<usize>();
+        let depth = children.iter().map(|child| child.depth).max().unwrap_or(0);
         let children: Vec<Rc<Node>> = children.into_iter().map(|child| child.node).collect();
         node.shape = match node.shape {
             Shape::Map(_) => Shape::Map(entries(&children)),
@@ -260,11 +268,7 @@ impl Open {
         if node.style == Style::Flow {
             node.at.end = end;
         }
-        Measured {
-            node: Rc::new(node),
-            size,
-            depth,
-        }
+        Measured::of(node, size, depth)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads the certificates and the key that `tls_server_config` gives.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
@@ -16,19 +16,9 @@ pub fn identity(
     section: &TlsSection,
     files: &mut ConfigFiles,
 ) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Fault> {
-    let chain = pem(
-        "cert",
-        section.cert.as_deref(),
-        section.cert_file.as_deref(),
-        files,
-    )?;
+    let chain = pem("cert", &section.cert, &section.cert_file, files)?;
     let chain = chain.ok_or(Fault::Missing { key: "cert" })?;
-    let key = pem(
-        "key",
-        section.key.as_deref(),
-        section.key_file.as_deref(),
-        files,
-    )?;
+    let key = pem("key", &section.key, &section.key_file, files)?;
     let key = key.ok_or(Fault::Missing { key: "key" })?;
     let chain = certificates("cert", &chain)?;
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| Fault::NoPrivateKey)?;
@@ -38,8 +28,8 @@ pub fn identity(
 /// PEM text, which stands either under `key` or in the file that `KEY_file` names.
 pub fn pem(
     key: &'static str,
-    inline: Option<&str>,
-    path: Option<&Path>,
+    inline: &Option<String>,
+    path: &Option<PathBuf>,
     files: &mut ConfigFiles,
 ) -> Result<Option<String>, Fault> {
     match (inline, path) {

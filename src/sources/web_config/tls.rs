@@ -108,16 +108,11 @@ fn allowed_sans(section: &TlsSection, client_auth: ClientAuth) -> Result<Vec<Str
 
 fn versions(section: &TlsSection) -> Result<Vec<&'static SupportedProtocolVersion>, Fault> {
     let positions = [("TLS12", 0), ("TLS13", 1)];
-    let min = choose(
-        "min_version",
-        section.min_version.as_deref().unwrap_or("TLS12"),
-        &positions,
-    )?;
-    let max = choose(
-        "max_version",
-        section.max_version.as_deref().unwrap_or("TLS13"),
-        &positions,
-    )?;
+    let position = |key, name: &Option<String>, default| {
+        choose(key, name.as_deref().unwrap_or(default), &positions)
+    };
+    let min = position("min_version", &section.min_version, "TLS12")?;
+    let max = position("max_version", &section.max_version, "TLS13")?;
     if min > max {
         return Err(Fault::VersionsReversed);
     }
@@ -190,8 +185,8 @@ fn client_verifier(
 ) -> Result<Arc<dyn ClientCertVerifier>, Fault> {
     let authorities = pem(
         "client_ca",
-        section.client_ca.as_deref(),
-        section.client_ca_file.as_deref(),
+        &section.client_ca,
+        &section.client_ca_file,
         files,
     )?;
     match (client_auth, authorities) {

@@ -79,13 +79,8 @@ pub fn changes(autoscaler: &Manifest, advice: &HpaAdvice) -> Vec<Change> {
     }
     for (index, new) in (length..).zip(added) {
         if let Some((measure, entry)) = measure(new).zip(dialect.entry(new)) {
-            let path = dialect.path(
-                Step::Item {
-                    index,
-                    marks: Vec::new(),
-                },
-                &[],
-            );
+            let marks = Vec::new();
+            let path = dialect.path(Step::Item { index, marks }, &[]);
             changes.push(Figure::new(What::Metric(measure), path, &tree).to(entry));
         }
     }
@@ -154,36 +149,30 @@ impl Dialect {
     }
 
     fn target(self, index: usize, entry: &Value) -> Option<(Measure, Vec<Step>)> {
-        let (resource_keys, container_keys, value_keys, is_percentage) = match self {
+        let (resource_keys, container_keys, value_keys, is_percentage);
+        match self {
             Self::Hpa => {
-                let body = ["resource", "containerResource"]
-                    .into_iter()
-                    .find(|key| entry[key].is_object())?;
-                let is_percentage = !entry[body]["target"]["averageUtilization"].is_null();
+                let mut bodies = ["resource", "containerResource"].into_iter();
+                let body = bodies.find(|key| entry[key].is_object())?;
+                is_percentage = !entry[body]["target"]["averageUtilization"].is_null();
                 let value = if is_percentage {
                     "averageUtilization"
                 } else {
                     "averageValue"
                 };
-                (
-                    vec![body, "name"],
-                    vec![body, "container"],
-                    vec![body, "target", value],
-                    is_percentage,
-                )
+                resource_keys = vec![body, "name"];
+                container_keys = vec![body, "container"];
+                value_keys = vec![body, "target", value];
             }
             Self::Keda => {
                 // Before KEDA 2.7, the type was in the metadata.
-                let is_percentage = entry["metricType"] == "Utilization"
+                is_percentage = entry["metricType"] == "Utilization"
                     || entry["metadata"]["type"] == "Utilization";
-                (
-                    vec!["type"],
-                    vec!["metadata", "containerName"],
-                    vec!["metadata", "value"],
-                    is_percentage,
-                )
+                resource_keys = vec!["type"];
+                container_keys = vec!["metadata", "containerName"];
+                value_keys = vec!["metadata", "value"];
             }
-        };
+        }
         let text = |keys: &[&str]| {
             at(entry, keys)
                 .as_str()

@@ -15,12 +15,9 @@ pub struct Figure {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum What {
-    Request {
-        container: String,
-    },
-    Limit {
-        container: String,
-    },
+    /// Both with the container's name.
+    Request(String),
+    Limit(String),
     Target(Measure),
     /// A whole metric or trigger, which is added, replaced or taken out.
     Metric(Measure),

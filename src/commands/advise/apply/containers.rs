@@ -25,30 +25,15 @@ pub fn containers(template: &Manifest) -> Vec<Container> {
                 index,
                 marks: vec![(vec!["name"], name.clone())],
             };
-            let path = |key| {
-                [
-                    keys(pod),
-                    vec![Step::Key(list), item.clone()],
-                    keys(&["resources", key, "memory"]),
-                ]
-                .concat()
+            let entry = [keys(pod), vec![Step::Key(list), item]].concat();
+            let figure = |what, key| {
+                let path = [entry.clone(), keys(&["resources", key, "memory"])].concat();
+                Figure::new(what, path, &tree)
             };
             containers.push(Container {
                 is_init: list == "initContainers",
-                request: Figure::new(
-                    What::Request {
-                        container: name.clone(),
-                    },
-                    path("requests"),
-                    &tree,
-                ),
-                limit: Figure::new(
-                    What::Limit {
-                        container: name.clone(),
-                    },
-                    path("limits"),
-                    &tree,
-                ),
+                request: figure(What::Request(name.clone()), "requests"),
+                limit: figure(What::Limit(name.clone()), "limits"),
                 name,
             });
         }
@@ -59,16 +44,10 @@ pub fn containers(template: &Manifest) -> Vec<Container> {
 /// A container that isn't in the template has none.
 pub fn changes(template: &Manifest, advice: &[ContainerAdvice]) -> Vec<Change> {
     let mut changes = Vec::new();
-    for Container {
-        name,
-        request,
-        limit,
-        ..
-    } in containers(template)
-    {
-        let Some(ContainerAdvice { today, advised, .. }) =
-            advice.iter().find(|each| each.name == name)
-        else {
+    for container in containers(template) {
+        let (request, limit) = (container.request, container.limit);
+        let own = advice.iter().find(|each| each.name == container.name);
+        let Some(ContainerAdvice { today, advised, .. }) = own else {
             continue;
         };
         let new_limit = advised.limit.filter(|_| advised.limit != today.limit);

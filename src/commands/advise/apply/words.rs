@@ -32,8 +32,8 @@ pub fn object(object: &Manifest) -> String {
 
 pub fn what(what: &What) -> String {
     match what {
-        What::Request { container } => format!("memory request of {container}"),
-        What::Limit { container } => format!("memory limit of {container}"),
+        What::Request(container) => format!("memory request of {container}"),
+        What::Limit(container) => format!("memory limit of {container}"),
         What::Target(measure) => measured(measure, "target"),
         What::Metric(measure) => measured(measure, "metric"),
         What::MinReplicas => "minimum of replicas".to_owned(),

@@ -1,11 +1,12 @@
 //! One row for each container, for a spreadsheet.
 
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::words::figures::{confidence, risk_key, target};
+use crate::commands::advise::words::figures::{risk_key, target};
 use crate::commands::advise::words::reasons::reasons;
 use crate::commands::advise::workload::outcome::Outcome;
 use crate::commands::advise::workload::result::{Backtest, ContainerAdvice};
 use crate::model::units::Bytes;
+use crate::model::words::key;
 use crate::report::screen::plain;
 
 const CONTAINER_TITLES: [&str; 10] = [
@@ -66,7 +67,7 @@ fn container_cells(advised: &Advised, container: &ContainerAdvice) -> Vec<String
         number(container.advised.request),
         number(container.today.limit),
         number(container.advised.limit),
-        confidence(advised.advice.confidence).to_owned(),
+        key(advised.advice.confidence),
         advised.advice.risk().map(risk_key).unwrap_or_default(),
     ]
 }

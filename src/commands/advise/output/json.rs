@@ -8,11 +8,11 @@ use super::json_proof::{Change, Proof, change, proof};
 use crate::commands::advise::advised::{Advised, Report};
 use crate::commands::advise::apply::autoscaler;
 use crate::commands::advise::apply::change::changed;
-use crate::commands::advise::manifest::{Manifest, Tool};
+use crate::commands::advise::manifest::{Manager, Manifest, Tool};
 use crate::commands::advise::sizing::demand::Demand;
+use crate::commands::advise::sizing::evidence::Confidence;
 use crate::commands::advise::sizing::observed::Cause;
-use crate::commands::advise::words::figures::{confidence, risk_key};
-use crate::commands::advise::words::manager::tool_key;
+use crate::commands::advise::words::figures::risk_key;
 use crate::commands::advise::words::reasons::{caveat, reasons};
 use crate::commands::advise::workload::result::{ContainerAdvice, HpaAdvice};
 use crate::model::units::Bytes;
@@ -41,7 +41,7 @@ struct Workload<'a> {
     managed_by: Option<ManagedBy<'a>>,
     changed: bool,
     risk: Option<String>,
-    confidence: &'static str,
+    confidence: Confidence,
     observed_seconds: i64,
     reasons: Vec<String>,
     reserved_bytes: Bytes,
@@ -54,7 +54,7 @@ struct Workload<'a> {
 
 #[derive(Serialize)]
 struct ManagedBy<'a> {
-    tool: &'static str,
+    tool: Tool,
     name: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     kind: Option<&'a str>,
@@ -113,21 +113,10 @@ fn workload(advised: &Advised) -> Workload<'_> {
         namespace: &advised.namespace,
         workload_kind: &advised.workload.kind,
         workload: &advised.workload.name,
-        managed_by: advised
-            .origins
-            .managed_by
-            .as_ref()
-            .map(|manager| ManagedBy {
-                tool: tool_key(manager.tool),
-                name: manager.name.as_deref(),
-                kind: manager
-                    .kind
-                    .as_deref()
-                    .filter(|_| manager.tool == Tool::Operator),
-            }),
+        managed_by: advised.origins.managed_by.as_ref().map(managed_by),
         changed: advice.is_change(),
         risk: advice.risk().map(risk_key),
-        confidence: confidence(advice.confidence),
+        confidence: advice.confidence,
         observed_seconds: advice.evidence.seconds,
         reasons: reasons(advised),
         reserved_bytes: advice.reserved,
@@ -136,6 +125,15 @@ fn workload(advised: &Advised) -> Workload<'_> {
         hpa: advice.hpa.as_ref().map(|each| hpa(advised, each)),
         backtest: advice.backtest.as_ref().map(|each| proof(advice, each)),
         last_change: advice.last_change.as_ref().map(|each| change(advice, each)),
+    }
+}
+
+fn managed_by(manager: &Manager) -> ManagedBy<'_> {
+    let kind = manager.kind.as_deref();
+    ManagedBy {
+        tool: manager.tool,
+        name: manager.name.as_deref(),
+        kind: kind.filter(|_| manager.tool == Tool::Operator),
     }
 }
 

@@ -20,8 +20,8 @@ pub struct Proof<'a> {
     replayed: bool,
     passed: bool,
     tested: Vec<Figures<'a>>,
-    today: Judged,
-    advised: Judged,
+    today: Outcome,
+    advised: Outcome,
 }
 
 #[derive(Serialize)]
@@ -30,15 +30,6 @@ struct Figures<'a> {
     container: &'a str,
     request_bytes: Option<Bytes>,
     limit_bytes: Option<Bytes>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Judged {
-    reserved_bytes: Bytes,
-    mean_replicas: f64,
-    above_request_ratio: f64,
-    times_over_limit: usize,
 }
 
 #[derive(Serialize)]
@@ -70,17 +61,8 @@ pub fn proof<'a>(advice: &'a Advice, backtest: &Backtest) -> Proof<'a> {
         replayed: backtest.is_replayed,
         passed: !backtest.has_failed(),
         tested: figures(advice, &backtest.tested),
-        today: judged(backtest.today),
-        advised: judged(backtest.advised),
-    }
-}
-
-fn judged(outcome: Outcome) -> Judged {
-    Judged {
-        reserved_bytes: outcome.mean_reserved,
-        mean_replicas: outcome.mean_replicas,
-        above_request_ratio: outcome.time_above_request,
-        times_over_limit: outcome.times_over_limit,
+        today: backtest.today,
+        advised: backtest.advised,
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::Serialize;
+
 use super::observed::Observed;
 use crate::model::units::{Bytes, DAY_SECONDS};
 
@@ -12,7 +14,8 @@ const MIN_SAMPLES_OF_A_RUN: f64 = 8.0;
 /// A job is judged by its runs, since it may need months to run for a day.
 const MIN_RUNS_OF_A_JOB: usize = 7;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Confidence {
     #[default]
     Low,

@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 
 use crate::commands::advise::advised::{Advised, Report};
-use crate::commands::advise::sizing::evidence::Confidence;
 use crate::commands::advise::sizing::reason::Risk;
 use crate::commands::advise::workload::result::{Advice, HpaAdvice, MetricAdvice};
 use crate::hpa::freeing::{CPU_TARGET_PERCENT, has_cpu_metric};
 use crate::model::hpa::{Metric, Target};
 use crate::model::quantity::Quantity;
 use crate::model::units::{Bytes, DAY};
-use crate::report::units::{bytes, bytes_alike, count, decimal};
+use crate::model::words::key;
+use crate::report::units::{bytes, bytes_alike, count, decimal, or_dash};
 
 pub const SUMMARY_TITLES: [&str; 8] = [
     "WORKLOAD",
@@ -101,12 +101,10 @@ pub fn summary_rows(advised: &Advised, with_namespace: bool) -> Vec<Vec<String>>
         ];
         if index == 0 {
             row.extend([
-                advice.hpa.as_ref().map_or_else(dash, targets),
+                or_dash(advice.hpa.as_ref(), targets),
                 reserved_change(advice.saving()),
-                confidence(advice.confidence).to_owned(),
-                advice
-                    .risk()
-                    .map_or_else(dash, |each| risk(each).to_owned()),
+                key(advice.confidence),
+                or_dash(advice.risk(), |each| risk(each).to_owned()),
             ]);
         }
         row.resize(SUMMARY_TITLES.len(), String::new());
@@ -115,19 +113,11 @@ pub fn summary_rows(advised: &Advised, with_namespace: bool) -> Vec<Vec<String>>
     rows
 }
 
-pub fn confidence(confidence: Confidence) -> &'static str {
-    match confidence {
-        Confidence::Low => "low",
-        Confidence::Medium => "medium",
-        Confidence::High => "high",
-    }
-}
-
 pub fn confidence_sentence(advice: &Advice) -> String {
     let length = span(advice.evidence.seconds.unsigned_abs());
     format!(
         "{} confidence, from {length} of history",
-        confidence(advice.confidence)
+        key(advice.confidence)
     )
 }
 

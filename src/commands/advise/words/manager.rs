@@ -32,13 +32,3 @@ pub fn managed_at_source(manager: &Manager) -> String {
         }
     }
 }
-
-/// For programs.
-pub fn tool_key(tool: Tool) -> &'static str {
-    match tool {
-        Tool::Helm => "helm",
-        Tool::ArgoCd => "argocd",
-        Tool::Flux => "flux",
-        Tool::Operator => "operator",
-    }
-}

@@ -1,5 +1,7 @@
 //! A piece of advice's back-test, and what came of the last change.
 
+use std::convert::identity;
+
 use super::container::of_lack;
 use super::figures::{amount, moment, span, target};
 use crate::commands::advise::sizing::spec::Settings;
@@ -9,7 +11,8 @@ use crate::commands::advise::workload::result::{Advice, Backtest};
 use crate::model::hpa::Metric;
 use crate::report::screen::PLAIN;
 use crate::report::table::Table;
-use crate::report::units::{bytes, count, or_dash};
+use crate::report::table::columns::Columns;
+use crate::report::units::{bytes, count};
 
 pub fn kills_unseen(advice: &Advice) -> Option<String> {
     let sentence = "The store can't show its kills. That takes memgap_container_ooms_total, or \
@@ -52,48 +55,26 @@ pub fn backtest_caption(backtest: &Backtest) -> String {
 }
 
 pub fn backtest_table(advice: &Advice, backtest: &Backtest) -> Table {
-    let mut table = Table::new(&[
-        "",
-        "REQUEST/LIMIT",
-        ">RESERVED",
-        ">REPLICAS",
-        ">ABOVE REQUEST",
-        ">OVER LIMIT",
-    ]);
     let today: Vec<Settings> = advice.containers.iter().map(|each| each.today).collect();
-    let hpa = backtest.tested_hpa.as_ref();
+    let (metrics, tested_metrics) = match &backtest.tested_hpa {
+        Some(hpa) => (&hpa.today.metrics[..], &hpa.metrics[..]),
+        None => Default::default(),
+    };
+    let tested = figures(&backtest.tested, tested_metrics);
     let rows = [
-        (
-            "today",
-            &today,
-            hpa.map(|hpa| &hpa.today.metrics),
-            backtest.today,
-        ),
-        (
-            "tested",
-            &backtest.tested,
-            hpa.map(|hpa| &hpa.metrics),
-            backtest.advised,
-        ),
+        ("today", figures(&today, metrics), backtest.today),
+        ("tested", tested, backtest.advised),
     ];
-    for (name, settings, metrics, outcome) in rows {
-        let mut row = vec![
-            name.to_owned(),
-            figures(settings, metrics.map_or(&[], Vec::as_slice)),
-        ];
-        row.extend(outcome_cells(outcome));
-        table.row(PLAIN, row);
-    }
-    table
-}
-
-fn outcome_cells(outcome: Outcome) -> [String; 4] {
-    [
-        bytes(outcome.mean_reserved),
-        format!("{:.1}", outcome.mean_replicas),
-        share(outcome.time_above_request),
-        count(outcome.times_over_limit as u64, "time"),
-    ]
+    let mut all = Columns::<(&str, String, Outcome)>::new();
+    all.add("", |(name, ..)| *name);
+    all.add("REQUEST/LIMIT", |(_, figures, _)| figures.clone());
+    all.add(">RESERVED", |(.., it)| bytes(it.mean_reserved));
+    all.add(">REPLICAS", |(.., it)| format!("{:.1}", it.mean_replicas));
+    all.add(">ABOVE REQUEST", |(.., it)| share(it.time_above_request));
+    all.add(">OVER LIMIT", |(.., it)| {
+        count(it.times_over_limit as u64, "time")
+    });
+    all.table(&rows, |_| PLAIN)
 }
 
 pub fn change_caption(change: &LastChange) -> String {
@@ -105,32 +86,19 @@ pub fn change_caption(change: &LastChange) -> String {
 }
 
 pub fn change_table(change: &LastChange) -> Table {
-    let mut table = Table::new(&[
-        "",
-        "REQUEST/LIMIT",
-        ">RESERVED",
-        ">REPLICAS",
-        ">ABOVE REQUEST",
-        ">KILLS",
-        ">EVICTIONS",
-        ">RESTARTS",
-    ]);
-    table.row(PLAIN, period_cells("before", &change.before));
-    table.row(PLAIN, period_cells("after", &change.after));
-    table
-}
-
-fn period_cells(name: &str, period: &Period) -> Vec<String> {
-    vec![
-        name.to_owned(),
-        figures(&period.settings, &period.metrics),
-        bytes(period.mean_reserved),
-        format!("{:.1}", period.mean_replicas),
-        or_dash(period.time_above_request, share),
-        or_dash(period.oom_kills, |kills| kills.to_string()),
-        period.evictions.to_string(),
-        or_dash(period.restarts, |restarts| restarts.to_string()),
-    ]
+    let rows = [("before", &change.before), ("after", &change.after)];
+    let mut all = Columns::<(&str, &Period)>::new();
+    all.add("", |(name, _)| *name);
+    all.add("REQUEST/LIMIT", |(_, it)| {
+        figures(&it.settings, &it.metrics)
+    });
+    all.add(">RESERVED", |(_, it)| bytes(it.mean_reserved));
+    all.add(">REPLICAS", |(_, it)| format!("{:.1}", it.mean_replicas));
+    all.optional(">ABOVE REQUEST", share, |(_, it)| it.time_above_request);
+    all.optional(">KILLS", identity, |(_, it)| it.oom_kills);
+    all.add(">EVICTIONS", |(_, it)| it.evictions);
+    all.optional(">RESTARTS", identity, |(_, it)| it.restarts);
+    all.table(&rows, |_| PLAIN)
 }
 
 /// As in "512Mi/1Gi, 64Mi/none, target 70%", with the containers in their order.

@@ -190,19 +190,10 @@ impl Namespace<'_> {
             .into_iter()
             .find(|&count| count > 0)
             .and_then(|count| i32::try_from(count).ok());
-        let scale = match (
-            &workload,
-            current_replicas(hpa, workload.as_ref()).or(counted),
-        ) {
-            (Some(workload), replicas) => {
-                Ok(workload.manifest_scale(replicas.unwrap_or(hpa.min_replicas.max(1))))
-            }
-            (None, Some(replicas)) => Ok(Scale {
-                replicas,
-                status_replicas: replicas,
-                selector: None,
-            }),
-            (None, None) => Err(missing_target(hpa)),
+        let replicas = current_replicas(hpa, workload.as_ref()).or(counted);
+        let scale = match workload {
+            Some(it) => Ok(it.manifest_scale(replicas.unwrap_or(hpa.min_replicas.max(1)))),
+            None => replicas.map(Scale::at).ok_or_else(|| missing_target(hpa)),
         };
         Ok((Arc::clone(hpa), scale))
     }

@@ -8,9 +8,9 @@ use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
 use crate::hpa::explain::line::Line;
 use crate::model::hpa::Target;
 use crate::model::units::Milli;
-use crate::report::screen::{BOLD, PLAIN, Screen, WARNING};
-use crate::report::table::Table;
-use crate::report::units::{count, or_dash};
+use crate::report::screen::{BOLD, Screen, warning_if};
+use crate::report::table::columns::Columns;
+use crate::report::units::count;
 
 /// Without `-o wide`.
 const MAX_PODS_SHOWN: usize = 20;
@@ -31,133 +31,102 @@ pub fn draw(screen: &mut Screen, line: Line<'_>, has_remedy: bool, wide: bool) {
         line.metric.source.type_name()
     ));
     if let Some(MetricValues::Pods(pods)) = line.values {
-        draw_pods(
-            screen,
-            line,
-            pods,
-            if wide { usize::MAX } else { MAX_PODS_SHOWN },
-        );
+        let most = if wide { usize::MAX } else { MAX_PODS_SHOWN };
+        draw_pods(screen, line, pods, most);
     }
     for text in arithmetic::paragraphs(line, has_remedy) {
         screen.paragraph("  ", &text);
     }
 }
 
+/// A pod, one of its containers, or a sum.
+#[derive(Clone, Default)]
+struct Row<'a> {
+    style: Style,
+    pod: String,
+    container: &'a str,
+    usage: Option<Milli>,
+    request: Option<Milli>,
+    note: &'static str,
+}
+
 fn draw_pods(screen: &mut Screen, line: Line<'_>, pods: &[PodValue], most: usize) {
-    let mut table = PodTable::new(line, pods);
+    let has_requests = line.metric.is_by_request();
     let mut ordered: Vec<(usize, &PodValue)> = pods.iter().enumerate().collect();
     if pods.len() > most {
         // The pods that are out of the ordinary must be among those shown.
         ordered.sort_by_key(|(_, pod)| {
-            pod.group == Group::Ready && (pod.request.is_ok() || !table.has_requests)
+            pod.group == Group::Ready && (pod.request.is_ok() || !has_requests)
         });
     }
+    let mut rows = Vec::new();
     for (index, pod) in ordered.into_iter().take(most) {
-        table.add_pod(&pod_name(pods, index), pod);
+        rows.extend(rows_of(pod, pod_name(pods, index), has_requests));
     }
     if pods.len() > most {
-        table.add(
-            PLAIN,
-            [
-                &format!("{} more", pods.len() - most),
-                "",
-                "-o wide shows them",
-            ],
-            None,
-            None,
-        );
+        rows.push(Row {
+            pod: format!("{} more", pods.len() - most),
+            note: "-o wide shows them",
+            ..Row::default()
+        });
     }
     if let Ok(proposal) = line.proposal {
         let sums = proposal.calculator.measured;
-        let label = format!("sum of {}", count(sums.pods, "pod"));
-        table.add(BOLD, [&label, "", ""], Some(sums.usage), Some(sums.request));
+        rows.push(Row {
+            style: BOLD,
+            pod: format!("sum of {}", count(sums.pods, "pod")),
+            usage: Some(sums.usage),
+            request: Some(sums.request),
+            ..Row::default()
+        });
     }
-    table.rows.draw(screen, "  ");
+
+    let show = |amount| Amounts(line.metric).show(amount);
+    let mut all = Columns::<Row<'_>>::new();
+    all.add("POD", |row| row.pod.clone());
+    if pods.iter().any(|pod| !pod.containers.is_empty()) {
+        all.add("CONTAINER", |row| row.container);
+    }
+    all.optional(">USAGE", show, |row| row.usage);
+    if has_requests {
+        let percent = |percent| format!("{percent}%");
+        all.optional(">REQUEST", show, |row| row.request);
+        all.optional(">RATIO", percent, |row| row.usage?.percent_of(row.request?));
+    }
+    all.add("", |row| row.note);
+    all.table(&rows, |row| row.style).draw(screen, "  ");
 }
 
-struct PodTable<'a> {
-    rows: Table,
-    amounts: Amounts<'a>,
-    has_containers: bool,
-    has_requests: bool,
-}
-
-impl<'a> PodTable<'a> {
-    fn new(line: Line<'a>, pods: &[PodValue]) -> Self {
-        let has_containers = pods.iter().any(|pod| !pod.containers.is_empty());
-        let has_requests = line.metric.is_by_request();
-        let mut titles = vec!["POD"];
-        if has_containers {
-            titles.push("CONTAINER");
-        }
-        titles.push(">USAGE");
-        if has_requests {
-            titles.extend([">REQUEST", ">RATIO"]);
-        }
-        titles.push("");
-        Self {
-            rows: Table::new(&titles),
-            amounts: Amounts(line.metric),
-            has_containers,
-            has_requests,
-        }
+fn rows_of(pod: &PodValue, name: String, has_requests: bool) -> Vec<Row<'_>> {
+    let note = match pod.group {
+        Group::Ready => "",
+        Group::Missing => "no metrics: counts as idle to scale out, and as full to scale in",
+        Group::Unready => "pending or starting: counts as idle to scale out, else left out",
+        Group::Ignored => "terminating or failed: left out",
+        Group::Unknown => "it has metrics, but there is no such pod",
+    };
+    let mut whole = Row {
+        style: warning_if(pod.group != Group::Ready),
+        pod: name,
+        container: "",
+        usage: pod.usage,
+        request: pod.request.as_ref().ok().copied(),
+        note,
+    };
+    if pod.containers.is_empty() {
+        return vec![whole];
     }
-
-    fn add_pod(&mut self, name: &str, pod: &PodValue) {
-        let (style, note) = match pod.group {
-            Group::Ready => (PLAIN, ""),
-            Group::Missing => (
-                WARNING,
-                "no metrics: counts as idle to scale out, and as full to scale in",
-            ),
-            Group::Unready => (
-                WARNING,
-                "pending or starting: counts as idle to scale out, else left out",
-            ),
-            Group::Ignored => (WARNING, "terminating or failed: left out"),
-            Group::Unknown => (WARNING, "it has metrics, but there is no such pod"),
-        };
-        for container in &pod.containers {
-            self.add(
-                style,
-                [name, &container.name, note],
-                container.usage,
-                container.request,
-            );
-        }
-        let request = pod.request.as_ref().ok().copied();
-        let summed: Milli = pod
-            .containers
-            .iter()
-            .filter_map(|container| container.request)
-            .sum();
-        if pod.containers.is_empty() {
-            self.add(style, [name, "", note], pod.usage, request);
-        } else if self.has_requests && request.is_some_and(|request| request != summed) {
-            self.add(style, [name, "(whole pod)", note], pod.usage, request);
-        }
+    let of_containers = pod.containers.iter().map(|container| Row {
+        container: &container.name,
+        usage: container.usage,
+        request: container.request,
+        ..whole.clone()
+    });
+    let mut rows: Vec<Row<'_>> = of_containers.collect();
+    let summed: Milli = rows.iter().filter_map(|row| row.request).sum();
+    if has_requests && whole.request.is_some_and(|request| request != summed) {
+        whole.container = "(whole pod)";
+        rows.push(whole);
     }
-
-    fn add(
-        &mut self,
-        style: Style,
-        [pod, container, note]: [&str; 3],
-        usage: Option<Milli>,
-        request: Option<Milli>,
-    ) {
-        let mut cells = vec![pod.to_owned()];
-        if self.has_containers {
-            cells.push(container.to_owned());
-        }
-        cells.push(or_dash(usage, |usage| self.amounts.show(usage)));
-        if self.has_requests {
-            let ratio = usage
-                .zip(request)
-                .and_then(|(usage, request)| usage.percent_of(request));
-            cells.push(or_dash(request, |request| self.amounts.show(request)));
-            cells.push(or_dash(ratio, |percent| format!("{percent}%")));
-        }
-        cells.push(note.to_owned());
-        self.rows.row(style, cells);
-    }
+    rows
 }

@@ -1,14 +1,17 @@
 //! All about each HPA, section by section.
 
+use std::convert::identity;
+
 use super::{console, metric};
 use crate::commands::explain::words::{assumptions, findings, holds, outlook, remedy, verdict};
 use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::remedy::Remedy;
 use crate::hpa::explain::situation::Assumption;
+use crate::memory::container::ContainerReport;
 use crate::report::oom;
 use crate::report::screen::{BOLD, PLAIN, PROBLEM, Screen, warning_if};
-use crate::report::table::Table;
-use crate::report::units::{bytes, or_dash};
+use crate::report::table::columns::Columns;
+use crate::report::units::bytes;
 use crate::sources::autoscalers::gathered::Broken;
 
 pub fn draw(screen: &mut Screen, entries: &[Result<Explanation, Broken>], wide: bool) {
@@ -36,11 +39,8 @@ fn draw_one(screen: &mut Screen, explanation: &Explanation, wide: bool) {
     if let Some(remedy) = &explanation.remedy {
         draw_remedy(screen, explanation, remedy);
     }
-    section(
-        screen,
-        "What to look at",
-        explanation.findings.iter().map(findings::message).collect(),
-    );
+    let found = explanation.findings.iter().map(findings::message);
+    section(screen, "What to look at", found);
     match &explanation.console {
         Some(Ok(comparison)) => {
             let mut assumptions = explanation.situation.assumptions.iter();
@@ -48,22 +48,20 @@ fn draw_one(screen: &mut Screen, explanation: &Explanation, wide: bool) {
                 assumptions.any(|each| matches!(each, Assumption::WhatIfBesideConsole));
             console::draw(screen, comparison, ignores_what_if);
         }
-        Some(Err(cause)) => section(screen, console::TITLE, vec![format!("Not shown: {cause}.")]),
+        Some(Err(cause)) => section(screen, console::TITLE, [format!("Not shown: {cause}.")]),
         None => {}
     }
     draw_containers(screen, explanation, wide);
     section(screen, "Lately", outlook::lately(explanation));
-    section(
-        screen,
-        "If usage stays as it is",
-        Vec::from_iter(outlook::projection(explanation)),
-    );
+    let projection = outlook::projection(explanation);
+    section(screen, "If usage stays as it is", projection);
     let mut assumed = assumptions::about_the_input(explanation);
     assumed.extend(assumptions::about_the_controller(explanation));
     section(screen, "Assumed", assumed);
 }
 
-fn section(screen: &mut Screen, title: &str, paragraphs: Vec<String>) {
+fn section(screen: &mut Screen, title: &str, paragraphs: impl IntoIterator<Item = String>) {
+    let paragraphs = Vec::from_iter(paragraphs);
     if !paragraphs.is_empty() {
         screen.heading(title);
     }
@@ -96,36 +94,24 @@ fn draw_containers(screen: &mut Screen, explanation: &Explanation, wide: bool) {
         .filter(|(_, container)| wide || outlook::is_troubled(container))
         .collect();
     if shown.is_empty() {
-        return section(
-            screen,
-            TITLE,
-            Vec::from_iter(outlook::highest_peak(explanation)),
-        );
+        return section(screen, TITLE, outlook::highest_peak(explanation));
     }
     screen.heading(TITLE);
-    let mut table = Table::new(&[
-        "POD",
-        "CONTAINER",
-        ">OOM-KILLS",
-        ">RESTARTS",
-        ">PEAK",
-        ">SWAP",
-        "",
-    ]);
-    for (pod, container) in &shown {
-        let (lifetime, memory) = (&container.lifetime, container.memory);
-        let cells = [
-            pod.clone(),
-            container.container.clone(),
-            lifetime.known_ooms().to_string(),
-            or_dash(lifetime.restarts, |restarts| restarts.to_string()),
-            or_dash(memory.and_then(|memory| memory.peak_bytes), bytes),
-            or_dash(memory.and_then(|memory| memory.swap_bytes), bytes),
-            lifetime.down.as_deref().map(oom::down).unwrap_or_default(),
-        ];
-        table.row(warning_if(outlook::is_troubled(container)), cells);
-    }
-    table.draw(screen, "  ");
+    let mut all = Columns::<(String, ContainerReport)>::new();
+    all.add("POD", |(pod, _)| pod.clone());
+    all.add("CONTAINER", |(_, it)| it.container.clone());
+    all.add(">OOM-KILLS", |(_, it)| it.lifetime.known_ooms());
+    all.optional(">RESTARTS", identity, |(_, it)| it.lifetime.restarts);
+    all.optional(">PEAK", bytes, |(_, it)| it.memory?.peak_bytes);
+    all.optional(">SWAP", bytes, |(_, it)| it.memory?.swap_bytes);
+    all.add("", |(_, it)| {
+        it.lifetime
+            .down
+            .as_deref()
+            .map_or_else(String::new, oom::down)
+    });
+    let style = |(_, it): &_| warning_if(outlook::is_troubled(it));
+    all.table(shown.clone(), style).draw(screen, "  ");
     if shown
         .iter()
         .any(|(_, container)| container.lifetime.known_ooms() > 0)

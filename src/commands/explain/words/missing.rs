@@ -2,6 +2,7 @@
 
 use crate::hpa::controller::observation::{MetricFailure, NoValue, Unobserved};
 use crate::hpa::explain::situation::NoTarget;
+use crate::memory::requests::ContainerInPod;
 use crate::model::hpa::{Reference, Source};
 
 pub fn no_value(source: &Source, no_value: &NoValue) -> String {
@@ -33,14 +34,14 @@ fn failure(source: &Source, failure: &MetricFailure) -> String {
         MetricFailure::NoReadyPods => {
             "every pod that has a value is pending, starting, failed or terminating".to_owned()
         }
-        MetricFailure::MissingRequest { container, pod } => {
+        MetricFailure::MissingRequest(ContainerInPod { container, pod }) => {
             format!("missing request for {name} in container {container} of Pod {pod}")
         }
         MetricFailure::ZeroRequest => format!("the pods that have values request no {name}"),
-        MetricFailure::ContainerNotInPod { container, pod } => {
+        MetricFailure::ContainerNotInPod(ContainerInPod { container, pod }) => {
             format!("pod {pod} has no container {container}")
         }
-        MetricFailure::ContainerNotInMetrics { container, pod } => {
+        MetricFailure::ContainerNotInMetrics(ContainerInPod { container, pod }) => {
             format!("container {container} is not in the metrics of pod {pod}")
         }
         MetricFailure::Api(error) => {

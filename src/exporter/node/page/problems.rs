@@ -10,6 +10,7 @@ use crate::memory::oom::report::OomReport;
 use crate::memory::oom::risk::Risk;
 use crate::memory::pod::PodReport;
 use crate::model::units::{DAY_SECONDS, HOUR_SECONDS};
+use crate::report::oom::age;
 use crate::report::trend::{self, COLUMNS};
 use crate::report::{eviction, exit, oom, risk, units};
 
@@ -36,12 +37,8 @@ pub fn of(report: &NodeReport, ooms: &OomReport, now: Timestamp) -> Vec<Problem>
     }
     for each in &ooms.heap_findings {
         let (name, remedy) = (Name::new(each.subject.key()), oom::heap_remedy(each));
-        found.push(Problem::new(
-            Kind::HeapTooLarge,
-            name,
-            oom::heap(each),
-            remedy,
-        ));
+        let what = oom::heap(each);
+        found.push(Problem::new(Kind::HeapTooLarge, name, what, remedy));
     }
     found.sort_by_key(Problem::place);
 
@@ -61,10 +58,6 @@ fn find_its_pod(problem: &mut Problem, report: &NodeReport) {
     let pod = pods.find(|pod| Name::new([&pod.namespace, &pod.pod, ""]).pod == problem.name.pod);
     problem.is_gone = pod.is_none();
     problem.has_row = pod.is_some_and(|pod| !pod.containers.is_empty());
-}
-
-fn age(time: Timestamp, now: Timestamp) -> u64 {
-    u64::try_from(now.duration_since(time).as_secs()).unwrap_or(0)
 }
 
 /// The newest kill of each container, with a count of those before it.

@@ -6,7 +6,7 @@ mod turns;
 use std::net::IpAddr;
 
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::tls::{ClientCertificate, Transport};
@@ -16,6 +16,11 @@ use passwords::{Credentials, Passwords};
 
 /// Open to all, because the kubelet has no credentials. They say nothing of the cluster.
 const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+
+const CHALLENGE: (HeaderName, &str) = (
+    header::WWW_AUTHENTICATE,
+    r#"Basic realm="memgap", charset="UTF-8""#,
+);
 
 #[derive(Default)]
 pub struct Gate {
@@ -82,32 +87,19 @@ impl Denial {
 /// Never a 403, which through the API server's pod proxy would read as a missing RBAC rule.
 impl IntoResponse for Denial {
     fn into_response(self) -> Response {
-        match self {
+        let text = match self {
             // In the words of Go's server, which people search for and the commands look for.
-            Self::PlainHttp => (
-                StatusCode::BAD_REQUEST,
-                "Client sent an HTTP request to an HTTPS server.\n",
-            )
-                .into_response(),
-            Self::NoCertificate => (
-                StatusCode::UNAUTHORIZED,
-                "this exporter needs a client certificate\n",
-            )
-                .into_response(),
-            Self::CertificateNotAllowed => (
-                StatusCode::UNAUTHORIZED,
-                "this exporter needs a client certificate with one of its client_allowed_sans\n",
-            )
-                .into_response(),
-            Self::NoPassword => (
-                StatusCode::UNAUTHORIZED,
-                [(
-                    header::WWW_AUTHENTICATE,
-                    r#"Basic realm="memgap", charset="UTF-8""#,
-                )],
-                "this exporter needs a user name and password\n",
-            )
-                .into_response(),
+            Self::PlainHttp => "Client sent an HTTP request to an HTTPS server.\n",
+            Self::NoCertificate => "this exporter needs a client certificate\n",
+            Self::CertificateNotAllowed => {
+                "this exporter needs a client certificate with one of its client_allowed_sans\n"
+            }
+            Self::NoPassword => "this exporter needs a user name and password\n",
+        };
+        match self {
+            Self::PlainHttp => (StatusCode::BAD_REQUEST, text).into_response(),
+            Self::NoPassword => (StatusCode::UNAUTHORIZED, [CHALLENGE], text).into_response(),
+            _ => (StatusCode::UNAUTHORIZED, text).into_response(),
         }
     }
 }

@@ -107,24 +107,13 @@ fn claims(objects: &[Object<'_>], plans: &[Plan<'_>], locator: &Locator<'_>) -> 
     let mut seen = HashSet::new();
     for (index, plan) in plans.iter().enumerate() {
         for edit in &plan.edits {
-            let object = Object {
-                namespace: &plan.advised.namespace,
-                manifest: edit.object,
-            };
-            seen.insert((
-                object.namespace,
-                &object.manifest.kind,
-                &object.manifest.name,
-            ));
+            let object = Object::of(plan, edit);
+            seen.insert(object.key());
             claims.extend(locator.claims(object, index, &edit.changes));
         }
     }
     for &object in objects {
-        if seen.insert((
-            object.namespace,
-            &object.manifest.kind,
-            &object.manifest.name,
-        )) {
+        if seen.insert(object.key()) {
             claims.extend(locator.claims(object, 0, &[]));
         }
     }

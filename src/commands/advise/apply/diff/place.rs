@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::commands::advise::apply::change::{Figure, What};
+use crate::commands::advise::apply::plan::{Edit, Plan};
 use crate::commands::advise::apply::{autoscaler, containers};
 use crate::commands::advise::manifest::{HPA, Manager, Manifest, SCALED_OBJECT, Tool};
 use crate::model::quantity::Quantity;
@@ -87,6 +88,18 @@ impl<'a> Object<'a> {
         figures.find(|figure| {
             matches!(figure.what, What::Target(_)) && figure.path.starts_with(&metric.path)
         })
+    }
+
+    pub fn of(plan: &Plan<'a>, edit: &Edit<'a>) -> Self {
+        Self {
+            namespace: &plan.advised.namespace,
+            manifest: edit.object,
+        }
+    }
+
+    /// Its namespace, its kind and its name.
+    pub fn key(self) -> [&'a str; 3] {
+        [self.namespace, &self.manifest.kind, &self.manifest.name]
     }
 
     /// Its namespace and its name.

@@ -147,11 +147,8 @@ impl<'a> Release<'a> {
 fn names_it(repository: &Repository, chart: &Chart, owner: &Owner<'_>) -> bool {
     let name = words(&chart.name);
     let line = format!("name: {}", owner.object.manifest.name);
-    let mut templates = chart
-        .templates
-        .iter()
-        .map(|&file| &repository.files[file].text);
-    let has_line = |text: &String| {
+    let mut templates = chart.template_texts(repository);
+    let has_line = |text: &str| {
         let mut after = text
             .match_indices(&line)
             .map(|(start, _)| &text[start + line.len()..]);

@@ -34,8 +34,8 @@ pub struct Slot {
 impl Meaning {
     pub fn of(what: &What) -> Self {
         match what {
-            What::Request { .. } => Self::Request,
-            What::Limit { .. } => Self::Limit,
+            What::Request(_) => Self::Request,
+            What::Limit(_) => Self::Limit,
             What::Target(measure) | What::Metric(measure) if measure.resource == "cpu" => {
                 Self::CpuTarget
             }

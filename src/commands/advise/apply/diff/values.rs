@@ -208,10 +208,7 @@ impl<'a> Releases<'a> {
             .as_ref()
             .and_then(|defaults| defaults.get(&keys));
         let condition = format!("if .Values.{} ", route.join("."));
-        let mut templates = chart
-            .templates
-            .iter()
-            .map(|&file| &self.repository.files[file].text);
+        let mut templates = chart.template_texts(self.repository);
         let is_optional = templates.any(|text| text.contains(&condition));
         (is_optional && default.is_none_or(|default| default.at == place.node.at)).then_some(place)
     }
@@ -268,7 +265,7 @@ impl Clues {
             .chain(object.chart())
             .collect();
         let mut clues = vec![(words(&names.join(" ")), WORKLOAD_WEIGHT)];
-        if let What::Request { container } | What::Limit { container } = &figure.what {
+        if let What::Request(container) | What::Limit(container) = &figure.what {
             let all = containers(manifest);
             let main = all.iter().find(|each| !each.is_init);
             clues.push(match all.iter().find(|each| each.name == *container) {

@@ -81,11 +81,7 @@ fn why(repository: &Repository, claim: &Claim) -> String {
 
 /// Each with where it goes.
 fn lines_to_add(plan: &Plan<'_>, edit: &Edit<'_>) -> Vec<(String, Value)> {
-    let object = Object {
-        namespace: &plan.advised.namespace,
-        manifest: edit.object,
-    };
-    if !object.is_from_a_chart()
+    if !Object::of(plan, edit).is_from_a_chart()
         && let Ok(partial) = patch::object(plan, edit)
     {
         return vec![(
@@ -95,7 +91,7 @@ fn lines_to_add(plan: &Plan<'_>, edit: &Edit<'_>) -> Vec<(String, Value)> {
     }
     let mut by_container: BTreeMap<&str, Vec<Change>> = BTreeMap::new();
     for change in &edit.changes {
-        if let What::Request { container } | What::Limit { container } = &change.figure.what {
+        if let What::Request(container) | What::Limit(container) = &change.figure.what {
             let mut inside = change.clone();
             inside
                 .figure

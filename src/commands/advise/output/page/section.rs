@@ -110,18 +110,9 @@ fn chart(container: &ContainerAdvice) -> Option<Chart> {
             outline.unreclaimable.clone(),
         );
     let both = [container.today, container.advised];
-    let chart = with_setting(
-        chart,
-        "request",
-        both.map(|each| each.request),
-        [Role::Target, Role::WhatIf],
-    );
-    let chart = with_setting(
-        chart,
-        "limit",
-        both.map(|each| each.limit),
-        [Role::Bound, Role::OtherExtreme],
-    );
+    let (requests, limits) = (both.map(|it| it.request), both.map(|it| it.limit));
+    let chart = with_setting(chart, "request", requests, [Role::Target, Role::WhatIf]);
+    let chart = with_setting(chart, "limit", limits, [Role::Bound, Role::OtherExtreme]);
     let kills = outline.kills.clone();
     Some(Chart { kills, ..chart })
 }
