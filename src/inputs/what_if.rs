@@ -7,15 +7,15 @@ use clap::{Args, value_parser};
 
 use crate::hpa::changes::{Changes, Goal};
 use crate::hpa::controller::observation::Unobserved;
-use crate::hpa::explain::console::SupposedMemory;
+use crate::hpa::explain::console::WhatIfMemory;
 use crate::hpa::explain::situation::{Assumption, Situation};
-use crate::hpa::explain::what_if::{Usage, WhatIf};
+use crate::hpa::explain::what_if::{GivenUsage, WhatIf};
 use crate::model::hpa::{Hpa, Identifier, Metric, Source};
 use crate::model::quantity::Quantity;
 use crate::model::scale::Scale;
 use crate::model::units::Milli;
 
-const SUPPOSED_MAX_REPLICAS: i32 = 100;
+const WHAT_IF_MAX_REPLICAS: i32 = 100;
 
 #[derive(Args)]
 #[command(next_help_heading = "What if")]
@@ -45,7 +45,7 @@ pub struct WhatIfFlags {
     /// Each pod's usage, or a list with one for each pod. For an Object or External metric, the total. For several
     /// metrics, name them: --usage memory=300Mi --usage cpu=50m
     #[arg(long, value_name = "QUANTITY", value_delimiter = ',', value_parser = usage)]
-    usage: Vec<Usage>,
+    usage: Vec<GivenUsage>,
     /// The percentage that `kubectl get hpa` shows. With --usage it gives the request
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     status: Option<i32>,
@@ -89,7 +89,7 @@ impl WhatIfFlags {
             && !has_usage
         {
             let amount = Quantity::binary(memory.working_set().milli());
-            usage.push(Usage {
+            usage.push(GivenUsage {
                 metric: None,
                 amount,
             });
@@ -108,8 +108,8 @@ impl WhatIfFlags {
         !self.usage.is_empty() || self.status.is_some() || self.rss.is_some()
     }
 
-    pub fn memory(&self) -> Option<SupposedMemory> {
-        Some(SupposedMemory {
+    pub fn memory(&self) -> Option<WhatIfMemory> {
+        Some(WhatIfMemory {
             rss: self.rss?.bytes(),
             active_cache: self.active_cache.map(Quantity::bytes),
             limit: self.limit.map(Quantity::bytes),
@@ -142,7 +142,7 @@ impl WhatIfFlags {
         let hpa = Hpa {
             name: "what-if".to_owned(),
             min_replicas: 1,
-            max_replicas: SUPPOSED_MAX_REPLICAS.max(largest_given),
+            max_replicas: WHAT_IF_MAX_REPLICAS.max(largest_given),
             metrics: vec![Metric {
                 source,
                 target: None,
@@ -152,8 +152,8 @@ impl WhatIfFlags {
         };
         Some(Situation {
             readings: vec![Err(Unobserved::NoUsageInInput.into())],
-            assumptions: vec![Assumption::SupposedHpa {
-                max_replicas: SUPPOSED_MAX_REPLICAS,
+            assumptions: vec![Assumption::WhatIfHpa {
+                max_replicas: WHAT_IF_MAX_REPLICAS,
             }],
             ..Situation::new(Arc::new(hpa), Ok(Scale::at(1)), None)
         })
@@ -166,13 +166,13 @@ fn amount(text: &str) -> Result<Quantity> {
     Ok(quantity)
 }
 
-fn usage(text: &str) -> Result<Usage> {
+fn usage(text: &str) -> Result<GivenUsage> {
     let (metric, text) = match text.split_once('=') {
         Some((metric, text)) => (Some(metric.trim().to_owned()), text),
         None => (None, text),
     };
     let amount = amount(text)?;
-    Ok(Usage { metric, amount })
+    Ok(GivenUsage { metric, amount })
 }
 
 fn percent(text: &str) -> Result<i32> {

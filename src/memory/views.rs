@@ -22,18 +22,18 @@ pub struct Views {
     pub gap_ratio: Option<f64>,
     pub non_rss_memory_ratio: Option<f64>,
     pub request_limit_skew_ratio: Option<f64>,
-    pub main_cause: Option<Cause>,
+    pub main_cause: Option<GapCause>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum GapCause {
     Skew,
     NonRss(Part),
 }
 
 pub const SKEW_LABEL: &str = "request_limit_skew";
 
-impl Serialize for Cause {
+impl Serialize for GapCause {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(match self {
             Self::Skew => SKEW_LABEL,
@@ -86,13 +86,13 @@ fn limit_request_ratio(limit: Divisor, request: Divisor) -> Option<f64> {
     request.ratio(limit.bytes?.as_f64())
 }
 
-fn main_cause(totals: &Totals, non_rss: Option<f64>, skew: Option<f64>) -> Option<Cause> {
+fn main_cause(totals: &Totals, non_rss: Option<f64>, skew: Option<f64>) -> Option<GapCause> {
     if let (Some(non_rss), Some(skew)) = (non_rss, skew)
         && skew.abs() > non_rss.abs()
     {
-        return Some(Cause::Skew);
+        return Some(GapCause::Skew);
     }
-    largest_part(totals).map(Cause::NonRss)
+    largest_part(totals).map(GapCause::NonRss)
 }
 
 /// Among the parts that move the working set away from RSS in the direction in which it lies.

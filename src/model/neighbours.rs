@@ -11,7 +11,7 @@ use super::units::Bytes;
 
 /// A workload as it is declared, whatever its kind.
 #[derive(Clone, Debug)]
-pub struct Manifest {
+pub struct WorkloadManifest {
     pub scalable: Scalable,
     pub template: Option<Pod>,
     /// An Argo Rollout's `workloadRef`: the workload whose template it runs.
@@ -20,7 +20,7 @@ pub struct Manifest {
     pub pinned_replicas: Option<i32>,
 }
 
-impl Manifest {
+impl WorkloadManifest {
     pub fn template_labels(&self) -> Option<&Labels> {
         Some(&self.template.as_ref()?.labels)
     }

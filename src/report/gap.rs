@@ -7,7 +7,7 @@ use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::figures::Part;
 use crate::memory::pod::PodReport;
 use crate::memory::totals::Totals;
-use crate::memory::views::{Cause, Views};
+use crate::memory::views::{GapCause, Views};
 use crate::model::units::Bytes;
 
 pub const RECORDING_NOTE: &str = "This is a recording of a test node, not live data.";
@@ -50,7 +50,7 @@ pub fn points(views: &Views) -> Option<i64> {
 }
 
 /// None if the views all but agree, or where one is missing, if RSS and the working set do.
-pub fn notable_cause(totals: &Totals) -> Option<Cause> {
+pub fn notable_cause(totals: &Totals) -> Option<GapCause> {
     let views = Views::from(totals);
     let is_notable = match points(&views).or(views.non_rss_memory_ratio.map(whole_percent)) {
         Some(points) => points.saturating_abs() >= SMALLEST_GAP,
@@ -65,8 +65,8 @@ pub fn notable_cause(totals: &Totals) -> Option<Cause> {
 /// The main cause in a few words.
 pub fn cause(totals: &Totals) -> Option<String> {
     Some(match notable_cause(totals)? {
-        Cause::Skew => skew(totals),
-        Cause::NonRss(part) => part_with_size(totals, part),
+        GapCause::Skew => skew(totals),
+        GapCause::NonRss(part) => part_with_size(totals, part),
     })
 }
 
@@ -119,16 +119,16 @@ pub fn sentence(pod: &PodReport, container: &ContainerReport) -> String {
     }
 }
 
-fn cause_sentence(totals: &Totals, cause: Cause) -> String {
+fn cause_sentence(totals: &Totals, cause: GapCause) -> String {
     match cause {
-        Cause::Skew => format!("Its {}.", skew(totals)),
-        Cause::NonRss(part) if totals.parts.get(part) < Some(0) => {
+        GapCause::Skew => format!("Its {}.", skew(totals)),
+        GapCause::NonRss(part) if totals.parts.get(part) < Some(0) => {
             format!(
                 "The working set leaves out {}.",
                 part_with_size(totals, part)
             )
         }
-        Cause::NonRss(part) => format!("RSS leaves out {}.", part_with_size(totals, part)),
+        GapCause::NonRss(part) => format!("RSS leaves out {}.", part_with_size(totals, part)),
     }
 }
 
@@ -155,7 +155,7 @@ pub fn both_causes(totals: &Totals) -> Vec<String> {
 
 /// What usually helps against the main cause.
 pub fn remedy(totals: &Totals) -> Option<&'static str> {
-    let Cause::NonRss(part) = notable_cause(totals)? else {
+    let GapCause::NonRss(part) = notable_cause(totals)? else {
         return Some(
             "Kubernetes scales and evicts by the request, so set the request to what it really uses.",
         );

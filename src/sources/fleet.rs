@@ -22,10 +22,10 @@ pub struct NodeView {
     pub room: Room,
     /// For memory: what the pods' status and the exporter know of.
     pub evictions: Vec<Arc<Eviction>>,
-    pub measured: Result<Box<Measured>, Unmeasured>,
+    pub measured: Result<Box<NodeFigures>, Unmeasured>,
 }
 
-pub struct Measured {
+pub struct NodeFigures {
     /// Without its pods, which would take a gigabyte in a large cluster.
     pub report: NodeReport,
     pub eviction_order: Vec<Evictable>,
@@ -74,14 +74,14 @@ impl Fleet {
                 node.evictions
                     .retain(|known| !evictions.iter().any(|each| each.is_same_as(known)));
                 node.evictions.append(&mut evictions);
-                node.measured = Ok(Measured::of(report));
+                node.measured = Ok(NodeFigures::of(report));
             }
             Err(index) => {
                 let node = NodeView {
                     name: report.node.clone(),
                     room: report.room.clone(),
                     evictions,
-                    measured: Ok(Measured::of(report)),
+                    measured: Ok(NodeFigures::of(report)),
                 };
                 self.nodes.insert(index, node);
             }
@@ -109,7 +109,7 @@ impl NodeView {
     }
 }
 
-impl Measured {
+impl NodeFigures {
     fn of(mut report: NodeReport) -> Box<Self> {
         let order = report.eviction_order().into_iter().map(Evictable::from);
         let eviction_order = order.collect();

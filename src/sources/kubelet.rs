@@ -9,7 +9,7 @@ use crate::sources::kubernetes::api::{Api, ApiError, Resource};
 const AT_ONCE: usize = 16;
 
 #[derive(Deserialize)]
-pub struct Summary {
+pub struct StatsSummary {
     #[serde(default)]
     pub pods: Vec<PodStats>,
 }
@@ -50,7 +50,7 @@ pub struct SwapStats {
     pub swap_usage_bytes: Option<Bytes>,
 }
 
-pub async fn summary(api: &Api, node: &str) -> Result<Summary, ApiError> {
+pub async fn summary(api: &Api, node: &str) -> Result<StatsSummary, ApiError> {
     let nodes = Resource::nodes();
     // The parameter spares the kubelet a walk of its disks.
     let route = "proxy/stats/summary?only_cpu_and_memory=true";
@@ -62,7 +62,7 @@ pub async fn summary(api: &Api, node: &str) -> Result<Summary, ApiError> {
 pub async fn each_summary(
     api: &Api,
     nodes: &[String],
-    mut on_reply: impl FnMut(&str, Result<Summary, ApiError>),
+    mut on_reply: impl FnMut(&str, Result<StatsSummary, ApiError>),
 ) {
     let asked = nodes
         .iter()

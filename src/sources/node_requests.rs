@@ -12,7 +12,7 @@ use crate::memory::placement::{Autoscaled, PendingPod};
 use crate::memory::requests;
 use crate::memory::room::Room;
 use crate::model::hpa::Hpa;
-use crate::model::neighbours::Manifest;
+use crate::model::neighbours::WorkloadManifest;
 use crate::model::node::Node;
 use crate::model::pod::Pod;
 
@@ -50,7 +50,7 @@ pub fn of_files(documents: &Documents) -> Result<Fleet, FileError> {
     for document in documents.iter() {
         let key = key(&document.namespace, &document.kind, &document.name);
         if let Some(autoscaled) = counted.autoscaled.get_mut(&key)
-            && let Some(template) = document.decode::<Manifest>()?.template
+            && let Some(template) = document.decode::<WorkloadManifest>()?.template
         {
             autoscaled.request_bytes = Some(requests::spec_bytes(&template));
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::words::amounts::{Amounts, pod_name};
+use super::words::amounts::{MetricFormat, pod_name};
 use super::words::{assumptions, findings, missing, remedy, verdict};
 use crate::hpa::controller::observation::{NoValue, PodValue};
 use crate::hpa::controller::outcome::Hold;
@@ -10,8 +10,8 @@ use crate::hpa::controller::replica_calculator::Proposal;
 use crate::hpa::explain::console::Console;
 use crate::hpa::explain::explanation::Explanation;
 use crate::hpa::explain::levers;
-use crate::hpa::explain::line::Line;
-use crate::hpa::explain::remedy::{Place, Remedy, WrongMetric};
+use crate::hpa::explain::line::MetricLine;
+use crate::hpa::explain::remedy::{Remedy, SizedPart, WrongMetric};
 use crate::memory::container::ContainerReport;
 use crate::model::neighbours::HpaEvent;
 use crate::model::units::Milli;
@@ -58,8 +58,8 @@ fn hpa(explanation: &Explanation) -> Value {
     })
 }
 
-fn metric(line: Line<'_>) -> Value {
-    let (amounts, source) = (Amounts(line.metric), &line.metric.source);
+fn metric(line: MetricLine<'_>) -> Value {
+    let (amounts, source) = (MetricFormat(line.metric), &line.metric.source);
     let mut entry = match line.proposal {
         Ok(proposed) => proposal(line, proposed),
         Err(cause) => {
@@ -93,8 +93,8 @@ fn metric(line: Line<'_>) -> Value {
     entry
 }
 
-fn proposal(line: Line<'_>, proposal: &Proposal) -> Value {
-    let (amounts, calculator) = (Amounts(line.metric), proposal.calculator);
+fn proposal(line: MetricLine<'_>, proposal: &Proposal) -> Value {
+    let (amounts, calculator) = (MetricFormat(line.metric), proposal.calculator);
     json!({
         "current": proposal.current,
         "proposedReplicas": proposal.replicas.max(0),
@@ -106,7 +106,7 @@ fn proposal(line: Line<'_>, proposal: &Proposal) -> Value {
     })
 }
 
-fn pod(amounts: Amounts<'_>, name: &str, pod: &PodValue) -> Value {
+fn pod(amounts: MetricFormat<'_>, name: &str, pod: &PodValue) -> Value {
     let containers = pod.containers.iter().map(|each| {
         json!({"name": each.name, "usage": exact(amounts, each.usage), "request": exact(amounts, each.request)})
     });
@@ -119,14 +119,14 @@ fn pod(amounts: Amounts<'_>, name: &str, pod: &PodValue) -> Value {
     })
 }
 
-fn exact(amounts: Amounts<'_>, amount: Option<Milli>) -> Value {
+fn exact(amounts: MetricFormat<'_>, amount: Option<Milli>) -> Value {
     json!(amount.map(|amount| amounts.exact(amount)))
 }
 
 fn remedy(explanation: &Explanation, found: &Remedy) -> Value {
     let (hpa, resize) = (&explanation.situation.hpa, found.resize.as_ref());
     let container = match resize.map(|resize| &resize.place) {
-        Some(Place::Container(name)) => Some(name),
+        Some(SizedPart::Container(name)) => Some(name),
         _ => None,
     };
     let wrong_metric = match found.wrong_metric {
@@ -138,7 +138,7 @@ fn remedy(explanation: &Explanation, found: &Remedy) -> Value {
         "message": remedy::paragraphs(explanation, found).join(" "),
         "wrongMetric": wrong_metric,
         "replicas": found.replicas,
-        "target": hpa.metrics.get(found.metric).map(|metric| Amounts(metric).target_as_current(found.target)),
+        "target": hpa.metrics.get(found.metric).map(|metric| MetricFormat(metric).target_as_current(found.target)),
         "container": container,
         "requestBytes": resize.map(|resize| resize.request),
         "limitBytes": resize.and_then(|resize| resize.limit),

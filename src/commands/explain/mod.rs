@@ -26,7 +26,7 @@ use read::Input;
 use terminal::{list, report};
 
 /// By namespace and name.
-type Measured<'a> = HashMap<(&'a str, &'a str), &'a PodReport>;
+type PodReports<'a> = HashMap<(&'a str, &'a str), &'a PodReport>;
 
 pub async fn run(mut args: Args) -> Result<ExitCode> {
     args.scope.follow(args.name.as_ref());
@@ -36,7 +36,7 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         cgroups,
     } = args.read().await?;
     let pods = cgroups.nodes.iter().flat_map(|node| &node.pods);
-    let measured: Measured<'_> = pods
+    let measured: PodReports<'_> = pods
         .map(|pod| ((pod.namespace.as_str(), pod.pod.as_str()), pod))
         .collect();
     let mut entries = Vec::with_capacity(hpas.len());
@@ -83,7 +83,7 @@ impl Args {
         &self,
         mut situation: Situation,
         flags: Flags,
-        measured: &Measured<'_>,
+        measured: &PodReports<'_>,
         if_missing: &str,
     ) -> Result<Explanation, Broken> {
         let hpa = Arc::clone(&situation.hpa);
@@ -104,7 +104,7 @@ impl Args {
             }
         }
         if let Some(memory) = memory {
-            comparison = console::compare_with_supposed(&situation, &flags, memory);
+            comparison = console::compare_with_what_if(&situation, &flags, memory);
         }
         let if_missing = if situation.memory_per_pod().is_some() {
             if_missing

@@ -17,7 +17,7 @@ use crate::past::moment::Past;
 use crate::report::print::{causes, complain};
 use crate::sources::autoscalers::gathered::{Gathered, WantedHpas};
 use crate::sources::autoscalers::live::Live;
-use crate::sources::autoscalers::readings::Reader;
+use crate::sources::autoscalers::readings::MetricsReader;
 use crate::sources::exporters::error::Silent;
 use crate::sources::files::Documents;
 use crate::sources::kubernetes::api::{Api, Query, Resource};
@@ -151,7 +151,7 @@ impl Args {
         let shows_details = !self.is_a_list() || self.output.is_data();
         let live = Live {
             api,
-            reader: Reader {
+            reader: MetricsReader {
                 apis: &apis,
                 flags: &flags,
                 from_status: self.adapters.adapter_values_from_status,

@@ -19,7 +19,7 @@ use crate::sources::revisions;
 const DEMO: &[u8] = include_bytes!("demo-ooms.json");
 
 #[derive(Default)]
-pub struct Gathered<'a> {
+pub struct GatheredOoms<'a> {
     pub wanted: WantedPods<'a>,
     pub report: OomReport,
     /// The moment that the report is of.
@@ -37,7 +37,7 @@ pub struct Gathered<'a> {
     has_wanted_pod: Option<bool>,
 }
 
-impl<'a> Gathered<'a> {
+impl<'a> GatheredOoms<'a> {
     pub fn new(wanted: WantedPods<'a>, time: Timestamp) -> Self {
         Self {
             wanted,

@@ -22,7 +22,7 @@ use crate::model::pod::Pod;
 use crate::past::moment::Past;
 use crate::report::print::{causes, complain, left_out};
 use crate::sources::kubernetes::api::Api;
-use gather::Gathered;
+use gather::GatheredOoms;
 use json::Ooms;
 use terminal::Layout;
 
@@ -64,13 +64,13 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    async fn gather<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<Gathered<'a>> {
+    async fn gather<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<GatheredOoms<'a>> {
         let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
         let mut wanted = self.pods.wanted(inputs.api());
         wanted.namespace = own_namespace.or(wanted.namespace);
         wanted.name = self.pod.as_ref().map(|pod| pod.name.as_str());
         let moment = inputs.past().map_or_else(Timestamp::now, Past::moment);
-        let mut gathered = Gathered::new(wanted, moment);
+        let mut gathered = GatheredOoms::new(wanted, moment);
         let has_cgroups = self.sources.source.files.name_cgroups();
         match &inputs.kind {
             _ if self.sources.source.files.demo => gathered.add_demo()?,
@@ -102,7 +102,7 @@ impl Args {
         &self,
         inputs: &Inputs<'_>,
         api: &Api,
-        gathered: &mut Gathered<'_>,
+        gathered: &mut GatheredOoms<'_>,
     ) -> Result<()> {
         let asked = ask_exporters(inputs, self.pods.nodes(Some(api)).await, gathered).await;
         if asked.is_ok() && gathered.silent.is_empty() && self.pod.is_none() {
@@ -117,7 +117,7 @@ impl Args {
         Ok(())
     }
 
-    fn show(&self, gathered: &Gathered<'_>, past: Option<&Past>) -> io::Result<()> {
+    fn show(&self, gathered: &GatheredOoms<'_>, past: Option<&Past>) -> io::Result<()> {
         let layout = Layout {
             now: gathered.time,
             is_wide: self.output.is_wide(),
@@ -139,7 +139,7 @@ impl Args {
 async fn ask_exporters(
     inputs: &Inputs<'_>,
     nodes: Option<BTreeSet<String>>,
-    gathered: &mut Gathered<'_>,
+    gathered: &mut GatheredOoms<'_>,
 ) -> Result<()> {
     let on_reply = |reply: NodeOoms| gathered.add(reply);
     gathered.silent = inputs.ask(OOMS_ROUTE, nodes, on_reply).await?;

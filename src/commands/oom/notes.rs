@@ -1,9 +1,9 @@
 //! What the reader should know of where the answer came from.
 
-use super::gather::Gathered;
+use super::gather::GatheredOoms;
 use crate::report::oom::ago;
 
-pub fn notes(gathered: &Gathered<'_>) -> Vec<String> {
+pub fn notes(gathered: &GatheredOoms<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(name) = gathered.unconfirmed_pod() {
         notes.push(format!(

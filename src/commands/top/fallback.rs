@@ -15,7 +15,7 @@ use crate::model::pod::Pod;
 use crate::model::units::Bytes;
 use crate::model::usage::PodMetrics;
 use crate::sources::exporters::error::{Silence, Silent};
-use crate::sources::kubelet::{self, ContainerStats, Summary};
+use crate::sources::kubelet::{self, ContainerStats, StatsSummary};
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
 
 pub enum Fallback {
@@ -38,12 +38,12 @@ pub enum FallbackError {
 
 /// What was measured in one pod.
 #[derive(Default)]
-struct Sample {
+struct PodFigures {
     pod_wss: Option<Bytes>,
     containers: HashMap<String, Figures>,
 }
 
-type Samples = HashMap<Key, Sample>;
+type Samples = HashMap<Key, PodFigures>;
 type PodsByNode = BTreeMap<String, Vec<Pod>>;
 
 /// `timeout` is how long a kubelet may take.
@@ -102,7 +102,7 @@ async fn from_kubelets(
     // One goes first, so that a user without the RBAC rule isn't refused once for each node.
     let (first, others) = nodes.split_at(nodes.len().min(1));
     for batch in [first, others] {
-        let on_reply = |node: &str, reply: Result<Summary, ApiError>| match reply {
+        let on_reply = |node: &str, reply: Result<StatsSummary, ApiError>| match reply {
             Ok(summary) => {
                 let samples = samples_by_uid(summary);
                 let by_uid = |pod: &Pod| samples.get(&pod.cgroup_uid);
@@ -127,10 +127,10 @@ async fn from_kubelets(
 }
 
 /// A StatefulSet's pod has the name of the one before it, which the kubelet may still list.
-fn samples_by_uid(summary: Summary) -> HashMap<String, Sample> {
+fn samples_by_uid(summary: StatsSummary) -> HashMap<String, PodFigures> {
     let mut samples = HashMap::new();
     for pod in summary.pods {
-        let sample = Sample {
+        let sample = PodFigures {
             pod_wss: pod.memory.working_set_bytes,
             containers: pod
                 .containers
@@ -180,9 +180,9 @@ fn report<'a>(
     node: &str,
     source: &str,
     pods: &[Pod],
-    sample_of: impl Fn(&Pod) -> Option<&'a Sample>,
+    sample_of: impl Fn(&Pod) -> Option<&'a PodFigures>,
 ) -> NodeReport {
-    let unsampled = Sample::default();
+    let unsampled = PodFigures::default();
     let reports = pods
         .iter()
         .map(|pod| pod_report(pod, sample_of(pod).unwrap_or(&unsampled)));
@@ -194,7 +194,7 @@ fn report<'a>(
     }
 }
 
-fn pod_report(pod: &Pod, sample: &Sample) -> PodReport {
+fn pod_report(pod: &Pod, sample: &PodFigures) -> PodReport {
     let figures = |name: &str| sample.containers.get(name).copied();
     let containers = status::containers(pod, |name| figures(name).ok_or(Absence::NoSample));
     let mut report = PodReport {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::summary::health::Health;
-use super::summary::rows::{NoHpaView, Owner, Row};
+use super::summary::health::RowHealth;
+use super::summary::rows::{NoHpaView, Row, WorkloadName};
 use crate::memory::views::Views;
 use crate::model::units::Bytes;
 use crate::sources::exporters::error::Silent;
@@ -23,7 +23,7 @@ pub struct Top<'a> {
 #[serde(rename_all = "camelCase")]
 struct Entry<'a> {
     #[serde(flatten)]
-    owner: &'a Owner,
+    owner: &'a WorkloadName,
     pod: Option<&'a str>,
     container: Option<&'a str>,
     nodes: &'a [Arc<str>],
@@ -40,7 +40,7 @@ struct Entry<'a> {
     pod_kubelet_wss_bytes: Option<Bytes>,
     unowned_bytes: Option<Bytes>,
     #[serde(flatten)]
-    health: &'a Health,
+    health: &'a RowHealth,
     seconds_to_eviction: Option<u64>,
 }
 

@@ -25,7 +25,7 @@ use crate::sources::exporters::error::{SearchError, Silence, Silent};
 use crate::sources::kubernetes::api::Api;
 use fallback::{Fallback, FallbackError};
 use json::Top;
-use summary::rows::{Level, SortKey, Summary};
+use summary::rows::{Level, Rows, SortKey};
 use terminal::Layout;
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub struct Args {
 /// What one round of reading has gathered.
 struct Round<'a> {
     wanted: WantedPods<'a>,
-    summary: Summary,
+    summary: Rows,
     absences: Absences,
     /// The `source` of each report.
     sources: BTreeSet<String>,
@@ -81,7 +81,7 @@ impl Args {
     async fn read<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<Round<'a>> {
         let mut round = Round {
             wanted: self.pods.wanted(inputs.api()),
-            summary: Summary::new(self.by),
+            summary: Rows::new(self.by),
             absences: Absences::default(),
             sources: BTreeSet::new(),
             silent: Vec::new(),

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::fallback::Fallback;
-use super::summary::health::Health;
+use super::summary::health::RowHealth;
 use super::summary::rows::{NoHpaView, Row};
 use crate::memory::oom::risk::Risk;
 use crate::model::units::Bytes;
@@ -98,7 +98,7 @@ fn down(row: &Row) -> Option<String> {
     })
 }
 
-fn kills(health: &Health, now: Option<Timestamp>) -> Option<String> {
+fn kills(health: &RowHealth, now: Option<Timestamp>) -> Option<String> {
     let processes = health.killed_processes.unwrap_or(0);
     let what = match (processes, health.ooms) {
         (0, 0) => return None,

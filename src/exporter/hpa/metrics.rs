@@ -11,7 +11,7 @@ use crate::exporter::metrics::health;
 use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::{Proposal, Sums};
-use crate::hpa::explain::summary::{MetricSummary, Summary};
+use crate::hpa::explain::summary::{HpaSummary, MetricSummary};
 use crate::model::hpa::{Current, Metric, Rules, Target};
 use crate::model::resources::Resource;
 use crate::model::units::Milli;
@@ -19,7 +19,7 @@ use crate::model::words::key;
 use crate::sources::kubernetes::watch::Health;
 
 #[rustfmt::skip]
-pub const FAMILIES: &[Family<Summary>] = &[
+pub const FAMILIES: &[Family<HpaSummary>] = &[
     gauge("memgap_hpa_min_replicas", "The HPA's minReplicas.",
         |summary, out| out.put(Some(summary.hpa.min_replicas))),
     gauge("memgap_hpa_max_replicas", "The HPA's maxReplicas.",
@@ -53,7 +53,7 @@ pub const FAMILIES: &[Family<Summary>] = &[
 ];
 
 #[rustfmt::skip]
-pub const METRIC_FAMILIES: &[Family<Summary>] = &[
+pub const METRIC_FAMILIES: &[Family<HpaSummary>] = &[
     gauge("memgap_hpa_metric_value", "The metric's value, in its target's terms. A utilization of 1 means 100%.",
         |summary, out| each_metric(summary, out, |row| row.in_terms_of_target(row.proposal.ok()?.current))),
     gauge("memgap_hpa_metric_target", "The metric's target.",
@@ -95,7 +95,7 @@ pub fn write(
     health::write(encoder, "", watches)
 }
 
-fn labels(Summary { hpa, .. }: &Summary) -> [Label<'_>; 4] {
+fn labels(HpaSummary { hpa, .. }: &HpaSummary) -> [Label<'_>; 4] {
     [
         ("namespace", &hpa.namespace),
         ("horizontalpodautoscaler", &hpa.name),
@@ -104,7 +104,7 @@ fn labels(Summary { hpa, .. }: &Summary) -> [Label<'_>; 4] {
     ]
 }
 
-fn held(summary: &Summary, out: &mut Sink<'_>) -> fmt::Result {
+fn held(summary: &HpaSummary, out: &mut Sink<'_>) -> fmt::Result {
     for (hold, label) in Hold::LABELS {
         out.put_with(
             &[("reason", label)],
@@ -121,7 +121,7 @@ fn sync_errors(progress: &Progress, out: &mut Sink<'_>) -> fmt::Result {
     Ok(())
 }
 
-fn directions(summary: &Summary) -> impl Iterator<Item = (&'static str, &Rules)> {
+fn directions(summary: &HpaSummary) -> impl Iterator<Item = (&'static str, &Rules)> {
     summary
         .hpa
         .behavior
@@ -130,7 +130,7 @@ fn directions(summary: &Summary) -> impl Iterator<Item = (&'static str, &Rules)>
 }
 
 fn each_direction(
-    summary: &Summary,
+    summary: &HpaSummary,
     out: &mut Sink<'_>,
     value: fn(&Rules) -> Option<f64>,
 ) -> fmt::Result {
@@ -140,7 +140,7 @@ fn each_direction(
     Ok(())
 }
 
-fn policies(summary: &Summary, out: &mut Sink<'_>) -> fmt::Result {
+fn policies(summary: &HpaSummary, out: &mut Sink<'_>) -> fmt::Result {
     for (direction, rules) in directions(summary) {
         for (index, policy) in rules.policies.iter().enumerate() {
             let (index, period) = (index.to_string(), policy.period_seconds.to_string());
@@ -165,7 +165,7 @@ struct MetricRow<'a> {
 }
 
 fn each_metric<'a>(
-    summary: &'a Summary,
+    summary: &'a HpaSummary,
     out: &mut Sink<'_>,
     value: fn(MetricRow<'a>) -> Option<f64>,
 ) -> fmt::Result {

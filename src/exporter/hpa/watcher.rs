@@ -10,11 +10,13 @@ use jiff::Timestamp;
 use crate::hpa::controller::flags::{Flags, Version};
 use crate::hpa::controller::observation::Unobserved;
 use crate::hpa::explain::situation::NoTarget;
-use crate::hpa::explain::summary::Summary;
+use crate::hpa::explain::summary::HpaSummary;
 use crate::model::hpa::Hpa;
 use crate::model::pod::Pod;
 use crate::model::scale::Scalable;
-use crate::sources::autoscalers::readings::{AT_ONCE, AdapterValuesFromStatus, Reader, Target};
+use crate::sources::autoscalers::readings::{
+    AT_ONCE, AdapterValuesFromStatus, MetricsReader, TargetScale,
+};
 use crate::sources::autoscalers::selection::Pods;
 use crate::sources::kubernetes::api::{Api, ApiError, Cause, Query, Resource};
 use crate::sources::kubernetes::metrics::MetricsApis;
@@ -46,13 +48,13 @@ pub struct Progress {
 }
 
 pub struct Sync {
-    pub hpas: Vec<Summary>,
+    pub hpas: Vec<HpaSummary>,
     pub ended: Timestamp,
     pub duration: Duration,
 }
 
 /// The watched objects at one moment, each by namespace and name. None for those that have never been listed.
-struct Objects {
+struct WatchedObjects {
     pods: Option<Vec<Arc<Pod>>>,
     workloads: [Option<Vec<Arc<Scalable>>>; 2],
 }
@@ -115,7 +117,7 @@ impl Watcher {
             Err(error) if is_an_outage(&error) => return vec![(API_SERVER.to_owned(), error)],
             Err(error) => failures.push((API_SERVER.to_owned(), error)),
         }
-        let reader = Reader {
+        let reader = MetricsReader {
             apis: &apis,
             flags: &flags_for(*version),
             from_status: self.from_status,
@@ -153,10 +155,10 @@ impl Watcher {
         *logged = failing;
     }
 
-    async fn sync(&self, reader: &Reader<'_>) -> Sync {
+    async fn sync(&self, reader: &MetricsReader<'_>) -> Sync {
         let started = Instant::now();
         let hpas = self.hpas.objects().unwrap_or_default();
-        let objects = Objects {
+        let objects = WatchedObjects {
             pods: self.pods.objects(),
             workloads: self.workloads.each_ref().map(Watched::objects),
         };
@@ -215,7 +217,11 @@ fn note_version(known: &mut Option<Version>, reported: Option<Version>) {
     *known = reported.or(*known);
 }
 
-async fn sync_namespace(hpas: &[Arc<Hpa>], objects: &Objects, reader: &Reader<'_>) -> Vec<Summary> {
+async fn sync_namespace(
+    hpas: &[Arc<Hpa>],
+    objects: &WatchedObjects,
+    reader: &MetricsReader<'_>,
+) -> Vec<HpaSummary> {
     let namespace = hpas.first().map_or("", |hpa| &hpa.namespace);
     let pods = objects.pods_in(namespace).ok_or(Unobserved::PodsNotListed);
     let scaling = stream::iter(hpas).map(async |hpa| {
@@ -231,11 +237,11 @@ async fn sync_namespace(hpas: &[Arc<Hpa>], objects: &Objects, reader: &Reader<'_
     let situations = reader.read(situations, pods).await;
     situations
         .iter()
-        .map(|situation| Summary::of(situation, reader.flags))
+        .map(|situation| HpaSummary::of(situation, reader.flags))
         .collect()
 }
 
-impl Objects {
+impl WatchedObjects {
     fn pods_in(&self, namespace: &str) -> Option<&[Arc<Pod>]> {
         let pods = self.pods.as_ref()?;
         let start = pods.partition_point(|pod| pod.namespace.as_str() < namespace);
@@ -244,7 +250,7 @@ impl Objects {
     }
 
     /// None if its kind isn't watched.
-    fn target_of(&self, hpa: &Hpa) -> Option<Target> {
+    fn target_of(&self, hpa: &Hpa) -> Option<TargetScale> {
         if hpa.target.group() != "apps" {
             return None;
         }
@@ -258,6 +264,6 @@ impl Objects {
             Ok(position) => Ok(workloads[position].live_scale()),
             Err(_) => Err(NoTarget::NotFound),
         };
-        Some(Target::known(scale))
+        Some(TargetScale::known(scale))
     }
 }

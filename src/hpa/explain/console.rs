@@ -25,20 +25,20 @@ pub struct Console {
 }
 
 /// A pod with the cgroup figures of its containers that count.
-struct Measured {
+struct MeasuredPod {
     pod: PodValue,
     containers: Vec<ContainerReport>,
 }
 
 /// The same figures for each pod, as the user gives them.
 #[derive(Clone, Copy)]
-pub struct SupposedMemory {
+pub struct WhatIfMemory {
     pub rss: Bytes,
     pub active_cache: Option<Bytes>,
     pub limit: Option<Bytes>,
 }
 
-impl SupposedMemory {
+impl WhatIfMemory {
     pub fn working_set(self) -> Bytes {
         self.rss + self.active_cache.unwrap_or_default()
     }
@@ -60,10 +60,10 @@ impl SupposedMemory {
     }
 }
 
-pub fn compare_with_supposed(
+pub fn compare_with_what_if(
     situation: &Situation,
     flags: &Flags,
-    memory: SupposedMemory,
+    memory: WhatIfMemory,
 ) -> Option<Console> {
     compare(situation, flags, |pod| {
         Vec::from_iter(memory.as_container(pod))
@@ -137,10 +137,10 @@ fn compare(
             Vec::new()
         };
         containers.retain(|container| container.memory.is_some());
-        pods.push(Measured { pod, containers });
+        pods.push(MeasuredPod { pod, containers });
     }
     let ready = pods.iter().filter(|each| each.pod.group == Group::Ready);
-    let (unseen, seen): (Vec<&Measured>, Vec<&Measured>) =
+    let (unseen, seen): (Vec<&MeasuredPod>, Vec<&MeasuredPod>) =
         ready.partition(|each| each.containers.is_empty());
     if seen.is_empty() {
         return None;
@@ -158,12 +158,12 @@ fn compare(
             .iter()
             .filter_map(|each| each.pod.name.clone())
             .collect(),
-        replicas_by_rss: replicas_with(situation, index, &pods, Measured::by_rss, flags),
+        replicas_by_rss: replicas_with(situation, index, &pods, MeasuredPod::by_rss, flags),
         replicas_by_console_view: replicas_with(
             situation,
             index,
             &pods,
-            Measured::by_console_view,
+            MeasuredPod::by_console_view,
             flags,
         ),
     })
@@ -184,8 +184,8 @@ fn pods_of(values: &MetricValues) -> Option<Vec<PodValue>> {
 fn replicas_with(
     situation: &Situation,
     index: usize,
-    pods: &[Measured],
-    measure: fn(&Measured) -> Option<PodValue>,
+    pods: &[MeasuredPod],
+    measure: fn(&MeasuredPod) -> Option<PodValue>,
     flags: &Flags,
 ) -> Option<i32> {
     let mut values = Vec::new();
@@ -203,7 +203,7 @@ fn replicas_with(
     Some(decision.replicas?.desired)
 }
 
-impl Measured {
+impl MeasuredPod {
     fn sum(&self, figure: fn(&ContainerReport) -> Option<Bytes>) -> Option<Milli> {
         if self.containers.is_empty() {
             return None;

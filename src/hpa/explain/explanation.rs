@@ -3,7 +3,7 @@
 use super::console::Console;
 use super::decision::{Decision, decide};
 use super::findings::Finding;
-use super::line::{Line, lines};
+use super::line::{MetricLine, lines};
 use super::projection::{Projection, project};
 use super::remedy::{self, Remedy};
 use super::situation::Situation;
@@ -63,11 +63,11 @@ impl Explanation {
         }
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+    pub fn lines(&self) -> impl Iterator<Item = MetricLine<'_>> {
         lines(&self.situation, &self.decision, &self.flags)
     }
 
-    pub fn leading_line(&self) -> Option<Line<'_>> {
+    pub fn leading_line(&self) -> Option<MetricLine<'_>> {
         self.lines().nth(self.decision.leading?)
     }
 

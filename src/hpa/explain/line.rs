@@ -13,7 +13,7 @@ use crate::model::pod::{Container, Pod};
 use crate::model::units::{Bytes, Milli};
 
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub struct MetricLine<'a> {
     pub situation: &'a Situation,
     pub flags: &'a Flags,
     pub metric: &'a Metric,
@@ -25,11 +25,11 @@ pub fn lines<'a>(
     situation: &'a Situation,
     decision: &'a Decision,
     flags: &'a Flags,
-) -> impl Iterator<Item = Line<'a>> {
+) -> impl Iterator<Item = MetricLine<'a>> {
     let metrics = situation.hpa.metrics.iter().zip(&decision.proposals);
     metrics
         .enumerate()
-        .map(move |(index, (metric, proposal))| Line {
+        .map(move |(index, (metric, proposal))| MetricLine {
             situation,
             flags,
             metric,
@@ -38,7 +38,7 @@ pub fn lines<'a>(
         })
 }
 
-impl<'a> Line<'a> {
+impl<'a> MetricLine<'a> {
     /// Empty unless each pod has a value.
     pub fn pods(&self) -> &'a [PodValue] {
         self.values.map(MetricValues::pods).unwrap_or_default()

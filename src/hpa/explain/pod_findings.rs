@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::findings::Finding;
-use super::line::Line;
+use super::line::MetricLine;
 use super::situation::Situation;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
@@ -15,7 +15,7 @@ use crate::model::pod::Pod;
 use crate::model::quantity::Quantity;
 use crate::model::units::{Bytes, Milli};
 
-pub fn of_metric(line: Line<'_>) -> Vec<Finding> {
+pub fn of_metric(line: MetricLine<'_>) -> Vec<Finding> {
     let mut findings = Vec::from_iter(no_such_container(line));
     if line.metric.is_by_request() {
         findings.extend(without_request(line));
@@ -92,7 +92,7 @@ fn surge(situation: &Situation) -> Option<Finding> {
     })
 }
 
-fn no_such_container(line: Line<'_>) -> Option<Finding> {
+fn no_such_container(line: MetricLine<'_>) -> Option<Finding> {
     let name = line.metric.source.container()?;
     let specs = line.situation.specs();
     let mut containers = specs.iter().flat_map(|pod| line.counted_in(pod));
@@ -101,7 +101,7 @@ fn no_such_container(line: Line<'_>) -> Option<Finding> {
 }
 
 /// A stranger needs other labels, not a request, so it has its own finding.
-fn without_request(line: Line<'_>) -> Vec<Finding> {
+fn without_request(line: MetricLine<'_>) -> Vec<Finding> {
     let (situation, source, version) = (line.situation, &line.metric.source, line.flags.version);
     let Some(resource) = source.resource() else {
         return Vec::new();
@@ -131,12 +131,12 @@ fn without_request(line: Line<'_>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn ready_pods<'a>(line: Line<'a>) -> impl Iterator<Item = &'a PodValue> {
+fn ready_pods<'a>(line: MetricLine<'a>) -> impl Iterator<Item = &'a PodValue> {
     line.pods().iter().filter(|pod| pod.group == Group::Ready)
 }
 
 /// Each container's usage and request, summed over the ready pods.
-pub fn sums_by_container(line: Line<'_>) -> BTreeMap<&str, (Milli, Milli)> {
+pub fn sums_by_container(line: MetricLine<'_>) -> BTreeMap<&str, (Milli, Milli)> {
     let mut sums: BTreeMap<&str, (Milli, Milli)> = BTreeMap::new();
     for container in ready_pods(line).flat_map(|pod| &pod.containers) {
         let (usage, request) = sums.entry(&container.name).or_default();
@@ -146,7 +146,7 @@ pub fn sums_by_container(line: Line<'_>) -> BTreeMap<&str, (Milli, Milli)> {
     sums
 }
 
-fn dilution(line: Line<'_>) -> Option<Finding> {
+fn dilution(line: MetricLine<'_>) -> Option<Finding> {
     let mut sums = sums_by_container(line);
     let (&main, &(usage, request)) = sums.iter().max_by_key(|(_, (usage, _))| *usage)?;
     sums.remove(main);
@@ -166,7 +166,7 @@ fn dilution(line: Line<'_>) -> Option<Finding> {
     })
 }
 
-fn percent_overflow(line: Line<'_>) -> Option<Finding> {
+fn percent_overflow(line: MetricLine<'_>) -> Option<Finding> {
     let proposal = line.proposal.ok()?;
     let measured = proposal.calculator.measured;
     let percent = measured.usage.percent_of(measured.request)?;
@@ -196,7 +196,7 @@ impl UnderLimit<'_> {
     }
 }
 
-pub fn fullest(line: Line<'_>) -> Option<UnderLimit<'_>> {
+pub fn fullest(line: MetricLine<'_>) -> Option<UnderLimit<'_>> {
     let situation = line.situation;
     let pod_limit = line.declared_limit();
     let specs: BTreeMap<&str, &Arc<Pod>> = situation
@@ -245,7 +245,7 @@ pub fn fullest(line: Line<'_>) -> Option<UnderLimit<'_>> {
     all.into_iter().max_by_key(UnderLimit::percent)
 }
 
-fn nearest_to_limit(line: Line<'_>) -> Option<Finding> {
+fn nearest_to_limit(line: MetricLine<'_>) -> Option<Finding> {
     let fullest = fullest(line)?;
     fullest.is_near().then(|| Finding::NearLimit {
         pod: fullest.pod.name.clone(),
@@ -257,7 +257,7 @@ fn nearest_to_limit(line: Line<'_>) -> Option<Finding> {
 }
 
 /// By the smallest request, since during a rollout the others may be of pods with another limit.
-fn request_above_limit(line: Line<'_>) -> Option<Finding> {
+fn request_above_limit(line: MetricLine<'_>) -> Option<Finding> {
     let MetricValues::Pods(pods) = line.values? else {
         return None;
     };
@@ -267,7 +267,7 @@ fn request_above_limit(line: Line<'_>) -> Option<Finding> {
     (request > limit).then_some(Finding::RequestAboveLimit { request, limit })
 }
 
-fn threshold_above_limit(line: Line<'_>) -> Option<Finding> {
+fn threshold_above_limit(line: MetricLine<'_>) -> Option<Finding> {
     let limit = line.declared_limit()?;
     let threshold = line.thresholds().scale_out?.average_value?.milli_value();
     (threshold >= limit.milli()).then_some(Finding::ThresholdAboveLimit { threshold, limit })

@@ -19,13 +19,13 @@ const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Default)]
 pub struct Projection {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ProjectedStep>,
     /// False if it goes on past the last step.
     pub settles: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct ProjectedStep {
     pub after: SignedDuration,
     pub replicas: i32,
 }
@@ -70,7 +70,7 @@ impl Load for SteadyLoad<'_> {
         let steps = &mut self.projection.steps;
         let replicas = outcome.desired_replicas;
         if replicas != outcome.current_replicas {
-            steps.push(Step { after, replicas });
+            steps.push(ProjectedStep { after, replicas });
             self.scaled = Some(self.start.clone().with_replicas(replicas, self.spread_of));
             return if steps.len() < MAX_STEPS {
                 ControlFlow::Continue(())

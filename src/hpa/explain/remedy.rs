@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::console::Console;
 use super::decision::Decision;
 use super::levers::{request_for, writable};
-use super::line::{Line, lines};
+use super::line::{MetricLine, lines};
 use super::pod_findings::{fullest, sums_by_container};
 use super::projection::project;
 use super::situation::Situation;
@@ -27,7 +27,7 @@ pub struct Remedy {
     pub is_above_request: bool,
     pub wrong_metric: WrongMetric,
     /// None where the target is an amount, or no request would do.
-    pub resize: Option<Resize>,
+    pub resize: Option<NewSizes>,
     /// The other way: today's request with this target.
     pub target: Target,
     /// Where it then settles. Another metric or a policy can keep that above the minimum.
@@ -44,8 +44,8 @@ pub enum WrongMetric {
     Likely,
 }
 
-pub struct Resize {
-    pub place: Place,
+pub struct NewSizes {
+    pub place: SizedPart,
     pub request: Bytes,
     /// None if it has no limit.
     pub limit: Option<Bytes>,
@@ -60,7 +60,7 @@ pub struct Resize {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum SizedPart {
     Container(String),
     /// `spec.resources`.
     PodLevel,
@@ -81,7 +81,7 @@ pub fn find(
     if current < hpa.max_replicas || hpa.max_replicas <= hpa.min_replicas {
         return None;
     }
-    let all: Vec<Line<'_>> = lines(situation, decision, flags).collect();
+    let all: Vec<MetricLine<'_>> = lines(situation, decision, flags).collect();
     let index = all.iter().position(|line| {
         line.metric.source.is_memory()
             && line
@@ -165,8 +165,8 @@ fn settles_at(situation: &Situation, current: i32, flags: &Flags) -> i32 {
 }
 
 fn wrong_metric(
-    all: &[Line<'_>],
-    memory: Line<'_>,
+    all: &[MetricLine<'_>],
+    memory: MetricLine<'_>,
     console: Option<&Console>,
     current: i32,
 ) -> WrongMetric {
@@ -182,7 +182,7 @@ fn wrong_metric(
     idle.map_or(WrongMetric::Likely, WrongMetric::IdlePods)
 }
 
-fn is_near_limit(line: Line<'_>) -> bool {
+fn is_near_limit(line: MetricLine<'_>) -> bool {
     fullest(line).is_some_and(|fullest| fullest.is_near())
 }
 
@@ -197,34 +197,34 @@ fn has_much_cache(console: &Console) -> bool {
 
 /// `replicas` are those of today and those after the change.
 fn resize_to(
-    line: Line<'_>,
+    line: MetricLine<'_>,
     pod_request: Milli,
     parts_are_known: bool,
     replicas: [i32; 2],
-) -> Option<Resize> {
+) -> Option<NewSizes> {
     let old_pod_request = line.values?.average_request().ok()?;
     let spec = line.situation.typical_spec();
     let (place, old_request, old_limit) = match spec {
         Some(pod) if let Some(request) = pod_level_request(pod, line.metric) => {
-            (Place::PodLevel, request, pod.pod_level_limit())
+            (SizedPart::PodLevel, request, pod.pod_level_limit())
         }
         Some(pod) => {
             let container = main_container(pod, line)?;
             let request = container.requests.get(Resource::Memory)?;
             (
-                Place::Container(container.name.clone()),
+                SizedPart::Container(container.name.clone()),
                 request,
                 container.limit_bytes,
             )
         }
-        None => (Place::WholePod, old_pod_request, None),
+        None => (SizedPart::WholePod, old_pod_request, None),
     };
     let request = writable(line.metric, old_request + pod_request - old_pod_request);
     // A limit that equals the request stays equal to it, so a Guaranteed pod stays Guaranteed.
     let limit = old_limit.map(|limit| limit.max(request.bytes()));
     let raises_limit = limit > old_limit;
     let new_pod_request = old_pod_request - old_request + request;
-    Some(Resize {
+    Some(NewSizes {
         refused_by: refusing_limit_range(line.situation, &place, limit.unwrap_or(request.bytes())),
         place,
         request: request.bytes(),
@@ -242,7 +242,7 @@ fn pod_level_request(pod: &Pod, metric: &Metric) -> Option<Milli> {
 }
 
 /// The one that uses most, or where only the pod's usage is known, the one that requests most.
-fn main_container<'a>(pod: &'a Pod, line: Line<'a>) -> Option<&'a Container> {
+fn main_container<'a>(pod: &'a Pod, line: MetricLine<'a>) -> Option<&'a Container> {
     let sums = sums_by_container(line);
     line.counted_in(pod).max_by_key(|container| {
         let usage = sums.get(container.name.as_str()).map(|&(usage, _)| usage);
@@ -252,13 +252,13 @@ fn main_container<'a>(pod: &'a Pod, line: Line<'a>) -> Option<&'a Container> {
 
 fn refusing_limit_range(
     situation: &Situation,
-    place: &Place,
+    place: &SizedPart,
     size: Bytes,
 ) -> Option<(String, Bytes)> {
     for range in situation.neighbours.limit_ranges.iter() {
         let of_container = match place {
-            Place::Container(_) => range.container.max.memory_bytes(),
-            Place::PodLevel | Place::WholePod => None,
+            SizedPart::Container(_) => range.container.max.memory_bytes(),
+            SizedPart::PodLevel | SizedPart::WholePod => None,
         };
         let maximum = [of_container, range.pod.max.memory_bytes()]
             .into_iter()

@@ -106,7 +106,7 @@ pub enum Assumption {
     WhatIf,
     /// The console's view is still that of the running pods.
     WhatIfBesideConsole,
-    SupposedHpa {
+    WhatIfHpa {
         max_replicas: i32,
     },
 }

@@ -10,7 +10,7 @@ use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricFailure, NoValue};
 use crate::model::hpa::Hpa;
 
-pub struct Summary {
+pub struct HpaSummary {
     pub hpa: Arc<Hpa>,
     pub decision: Decision,
     /// One for each of the HPA's metrics.
@@ -23,7 +23,7 @@ pub struct MetricSummary {
     pub is_observed: bool,
 }
 
-impl Summary {
+impl HpaSummary {
     pub fn of(situation: &Situation, flags: &Flags) -> Self {
         let decision = decide(situation, flags);
         let mut metrics = Vec::new();

@@ -19,7 +19,7 @@ use crate::model::units::Milli;
 pub struct WhatIf {
     pub changes: Changes,
     /// For each metric, one amount for every pod or one for each.
-    pub usage: Vec<Usage>,
+    pub usage: Vec<GivenUsage>,
     /// The percentage that the HPA's status shows.
     pub status: Option<i32>,
     /// Whether figures were given that only a memory metric has.
@@ -28,7 +28,7 @@ pub struct WhatIf {
 }
 
 #[derive(Clone, Debug)]
-pub struct Usage {
+pub struct GivenUsage {
     /// None for that of the amount before it, or at first, the chosen metric.
     pub metric: Option<String>,
     pub amount: Quantity,

@@ -3,7 +3,7 @@
 use super::listing::Listed;
 use crate::hpa::replay::settings::Alternative;
 use crate::model::hpa::Hpa;
-use crate::model::neighbours::{Manifest, ScaledObject};
+use crate::model::neighbours::{ScaledObject, WorkloadManifest};
 use crate::sources::files::Documents;
 use crate::sources::files::error::FileError;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
@@ -48,7 +48,7 @@ pub fn alternative(
     });
     // One with no namespace comes first, so one that names it wins.
     if let Some(document) = workloads.last()
-        && let Some(template) = document.decode::<Manifest>()?.template
+        && let Some(template) = document.decode::<WorkloadManifest>()?.template
     {
         alternative.set_template(&template);
     }

@@ -8,13 +8,13 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::gathered::{Broken, Gathered, WantedHpas};
-use super::readings::{AT_ONCE, Reader, Target};
+use super::readings::{AT_ONCE, MetricsReader, TargetScale};
 use super::selection::Pods;
 use super::surroundings::Surroundings;
 use crate::hpa::controller::observation::Unobserved;
 use crate::hpa::explain::situation::NoTarget;
 use crate::model::hpa::{Hpa, Reference};
-use crate::model::neighbours::Manifest;
+use crate::model::neighbours::WorkloadManifest;
 use crate::model::pod::Pod;
 use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
 
@@ -23,7 +23,7 @@ const MOST_RIVALS_ASKED_ABOUT: usize = 8;
 
 pub struct Live<'a> {
     pub api: &'a Api,
-    pub reader: Reader<'a>,
+    pub reader: MetricsReader<'a>,
     pub wanted: &'a WantedHpas,
     /// Whether to fetch each HPA's recent events.
     pub with_events: bool,
@@ -126,7 +126,7 @@ impl Live<'_> {
                 continue;
             };
             let mut is_whole = true;
-            let keep = |decoded: Result<Manifest, _>| match decoded {
+            let keep = |decoded: Result<WorkloadManifest, _>| match decoded {
                 Ok(manifest) => workloads.surroundings.add_workload(kind, manifest),
                 Err(_) => is_whole = false,
             };
@@ -138,7 +138,11 @@ impl Live<'_> {
         workloads
     }
 
-    async fn targets(&self, hpas: &[Arc<Hpa>], workloads: &Workloads) -> Vec<(Arc<Hpa>, Target)> {
+    async fn targets(
+        &self,
+        hpas: &[Arc<Hpa>],
+        workloads: &Workloads,
+    ) -> Vec<(Arc<Hpa>, TargetScale)> {
         let unlisted_rivals = hpas
             .iter()
             .filter(|hpa| !self.wanted.accepts(hpa) && !workloads.has_all_like(&hpa.target));
@@ -149,12 +153,12 @@ impl Live<'_> {
                 .workload(&hpa.target)
                 .map(|manifest| manifest.scalable.live_scale());
             let target = if workloads.has_all_like(&hpa.target) {
-                Target::known(listed.ok_or(NoTarget::NotFound))
+                TargetScale::known(listed.ok_or(NoTarget::NotFound))
             } else if asks_about_rivals || self.wanted.accepts(hpa) {
                 // Only its scale says where a custom kind keeps its replicas and its selector.
                 self.reader.target(hpa).await
             } else {
-                Target::known(listed.ok_or(NoTarget::NotInInput))
+                TargetScale::known(listed.ok_or(NoTarget::NotInInput))
             };
             (Arc::clone(hpa), target)
         });

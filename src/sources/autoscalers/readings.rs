@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
-use super::usage::Usage;
+use super::usage::NamespaceUsage;
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricFailure, MetricReading, NoValue, Unobserved};
 use crate::hpa::controller::pods::{adapter_values, resource_values};
@@ -26,19 +26,19 @@ pub enum AdapterValuesFromStatus {
     None,
 }
 
-pub struct Reader<'a> {
+pub struct MetricsReader<'a> {
     pub apis: &'a MetricsApis,
     pub flags: &'a Flags,
     pub from_status: AdapterValuesFromStatus,
 }
 
 /// The target's scale, and what stands in for it if memgap may not read it.
-pub struct Target {
+pub struct TargetScale {
     pub scale: Result<Scale, NoTarget>,
     pub assumption: Option<Assumption>,
 }
 
-impl Target {
+impl TargetScale {
     pub fn known(scale: Result<Scale, NoTarget>) -> Self {
         Self {
             scale,
@@ -47,15 +47,15 @@ impl Target {
     }
 }
 
-impl Reader<'_> {
-    pub async fn target(&self, hpa: &Hpa) -> Target {
+impl MetricsReader<'_> {
+    pub async fn target(&self, hpa: &Hpa) -> TargetScale {
         let error = match self.apis.scale(hpa).await {
-            Ok(scale) => return Target::known(Ok(scale)),
+            Ok(scale) => return TargetScale::known(Ok(scale)),
             Err(error) if error.cause == Cause::UnknownKind => {
-                return Target::known(Err(NoTarget::NoSuchKind));
+                return TargetScale::known(Err(NoTarget::NoSuchKind));
             }
             Err(error) if error.cause == Cause::NotFound => {
-                return Target::known(Err(NoTarget::NotFound));
+                return TargetScale::known(Err(NoTarget::NotFound));
             }
             Err(error) => Arc::new(error),
         };
@@ -63,7 +63,7 @@ impl Reader<'_> {
         let assumption = scale
             .is_ok()
             .then_some(Assumption::ReplicasFromStatus(error));
-        Target { scale, assumption }
+        TargetScale { scale, assumption }
     }
 
     /// For the situations and the pods of one namespace.
@@ -95,7 +95,7 @@ impl Reader<'_> {
             [first, ..] => self.apis.pod_metrics(&first.hpa.namespace, None).await,
         };
         let usage = match &metrics {
-            Ok(metrics) => Ok(Usage::new(metrics, pods)),
+            Ok(metrics) => Ok(NamespaceUsage::new(metrics, pods)),
             Err(error) => Err(blame(error.clone())),
         };
         let reading = stream::iter(situations).map(|situation| self.read_one(situation, &usage));
@@ -112,7 +112,7 @@ impl Reader<'_> {
     async fn read_one(
         &self,
         mut situation: Situation,
-        usage: &Result<Usage<'_>, NoValue>,
+        usage: &Result<NamespaceUsage<'_>, NoValue>,
     ) -> Situation {
         for metric in &Arc::clone(&situation.hpa).metrics {
             let reading = self.reading(&situation, &metric.source, usage).await;
@@ -125,7 +125,7 @@ impl Reader<'_> {
         &self,
         situation: &Situation,
         source: &Source,
-        usage: &Result<Usage<'_>, NoValue>,
+        usage: &Result<NamespaceUsage<'_>, NoValue>,
     ) -> MetricReading {
         self.check_worth_asking(situation, source)?;
         let namespace = &situation.hpa.namespace;

@@ -7,7 +7,7 @@ use super::index::Index;
 use crate::hpa::explain::situation::{Assumption, Neighbours, Situation};
 use crate::model::hpa::{Hpa, Reference};
 use crate::model::meta::Labels;
-use crate::model::neighbours::{HpaEvent, LimitRange, Manifest, ScaledObject, Vpa};
+use crate::model::neighbours::{HpaEvent, LimitRange, ScaledObject, Vpa, WorkloadManifest};
 use crate::model::pod::Pod;
 use crate::model::workload::Workload;
 
@@ -15,7 +15,7 @@ const EVENTS_KEPT: usize = 5;
 
 #[derive(Default)]
 pub struct Surroundings {
-    workloads: BTreeMap<Workload, Manifest>,
+    workloads: BTreeMap<Workload, WorkloadManifest>,
     /// With only their VPAs and ScaledObjects.
     by_target: HashMap<Workload, Neighbours>,
     /// By HPA.
@@ -26,7 +26,7 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub fn add_workload(&mut self, kind: &str, manifest: Manifest) {
+    pub fn add_workload(&mut self, kind: &str, manifest: WorkloadManifest) {
         let workload = Workload::named(kind, &manifest.scalable.key.1);
         self.workloads.insert(workload, manifest);
     }
@@ -50,7 +50,7 @@ impl Surroundings {
         }
     }
 
-    pub fn workload(&self, target: &Reference) -> Option<&Manifest> {
+    pub fn workload(&self, target: &Reference) -> Option<&WorkloadManifest> {
         self.workloads.get(&target.workload())
     }
 

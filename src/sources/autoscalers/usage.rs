@@ -10,14 +10,14 @@ use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::usage::PodMetrics;
 
-pub struct Usage<'a> {
+pub struct NamespaceUsage<'a> {
     by_pod: HashMap<&'a str, &'a PodMetrics>,
     /// Of pods that the namespace doesn't have, or no longer has. By name.
     of_unknown_pods: Vec<&'a PodMetrics>,
     index: Index<'a>,
 }
 
-impl<'a> Usage<'a> {
+impl<'a> NamespaceUsage<'a> {
     pub fn new(metrics: &'a [PodMetrics], pods: &[Arc<Pod>]) -> Self {
         let mut unclaimed: HashMap<&str, &PodMetrics> = metrics
             .iter()

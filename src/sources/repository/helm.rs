@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::files::{Repository, is_kustomization, is_template};
 use super::kustomize::Built;
 use super::merge::{Lists, empty, merged, with_value};
-use super::node::{Node, Shape};
+use super::node::{Content, Node};
 
 /// A chart's folders whose values nobody installs.
 const EXAMPLE_FOLDERS: [&str; 4] = ["ci", "examples", "test", "tests"];
@@ -19,10 +19,10 @@ const HOLDER_KEYS: [&str; 8] = [
 pub struct Values {
     pub node: Rc<Node>,
     pub chart: Option<Rc<Chart>>,
-    pub source: Source,
+    pub source: ValuesSource,
 }
 
-pub enum Source {
+pub enum ValuesSource {
     /// A HelmRelease, an Application, a chart in a kustomization, or an operator's resource.
     Declared {
         kind: String,
@@ -54,7 +54,7 @@ impl Chart {
     }
 }
 
-struct Reader<'a> {
+struct ValuesReader<'a> {
     repository: &'a Repository,
     charts: HashMap<&'a Path, Rc<Chart>>,
     /// The files that a declared release lists.
@@ -62,7 +62,7 @@ struct Reader<'a> {
 }
 
 pub fn values(repository: &Repository, built: &[Built]) -> Vec<Values> {
-    let mut reader = Reader {
+    let mut reader = ValuesReader {
         repository,
         charts: charts(repository),
         listed: HashSet::new(),
@@ -126,7 +126,7 @@ fn charts(repository: &Repository) -> HashMap<&Path, Rc<Chart>> {
         .collect()
 }
 
-impl Reader<'_> {
+impl ValuesReader<'_> {
     fn helm_release(&mut self, object: &Built) -> Option<Values> {
         let spec = object.node.get(&["spec"])?;
         let root = Path::new("");
@@ -207,7 +207,7 @@ impl Reader<'_> {
             let mut layers = self.listed_files(file.folder(), files);
             layers.extend(entry.get(&["valuesInline"]).cloned());
             let owned = |key| entry.text_at(&[key]).map(str::to_owned);
-            let source = Source::Declared {
+            let source = ValuesSource::Declared {
                 kind: "helmCharts".to_owned(),
                 name: owned("name").unwrap_or_default(),
                 release: owned("releaseName"),
@@ -236,7 +236,7 @@ impl Reader<'_> {
             .ok()?;
         let chart = chart.map(|(_, chart)| Rc::clone(chart));
         if chart.is_some() && inside == Path::new("values.yaml") {
-            return Some(stacked(chart, &[], document, Source::Defaults(index)));
+            return Some(stacked(chart, &[], document, ValuesSource::Defaults(index)));
         }
         let name = file.path.file_name()?.to_str()?;
         let is_hidden = inside
@@ -249,8 +249,14 @@ impl Reader<'_> {
             || name.contains("compose")
             || name.contains("schema")
             || (chart.is_some() && (is_hidden || is_example));
-        (!is_something_else && !self.listed.contains(&index))
-            .then(|| stacked(chart, &[Rc::clone(document)], document, Source::File(index)))
+        (!is_something_else && !self.listed.contains(&index)).then(|| {
+            stacked(
+                chart,
+                &[Rc::clone(document)],
+                document,
+                ValuesSource::File(index),
+            )
+        })
     }
 
     fn chart_at(&self, folder: &Path, path: Option<&str>) -> Option<Rc<Chart>> {
@@ -276,8 +282,8 @@ impl Reader<'_> {
     }
 }
 
-pub fn declared(object: &Built, release: Option<&str>, namespace: Option<&str>) -> Source {
-    Source::Declared {
+pub fn declared(object: &Built, release: Option<&str>, namespace: Option<&str>) -> ValuesSource {
+    ValuesSource::Declared {
         kind: object.kind.clone(),
         name: object.name.clone(),
         release: release.map(str::to_owned),
@@ -286,7 +292,12 @@ pub fn declared(object: &Built, release: Option<&str>, namespace: Option<&str>) 
     }
 }
 
-fn stacked(chart: Option<Rc<Chart>>, layers: &[Rc<Node>], beside: &Node, source: Source) -> Values {
+fn stacked(
+    chart: Option<Rc<Chart>>,
+    layers: &[Rc<Node>],
+    beside: &Node,
+    source: ValuesSource,
+) -> Values {
     let defaults = chart.as_ref().and_then(|chart| chart.defaults.clone());
     let stack = |below: Rc<Node>, layer| merged(&below, &without_holders(layer), Lists::Replace);
     let node = layers
@@ -305,5 +316,5 @@ fn without_holders(values: &Rc<Node>) -> Rc<Node> {
     };
     let mut entries = values.cloned_entries();
     entries.retain(|key, value| !is_holder(key, value));
-    values.with(Shape::Map(entries))
+    values.with(Content::Map(entries))
 }

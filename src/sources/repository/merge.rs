@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::node::{Node, Shape};
+use super::node::{Content, Node};
 use crate::sources::files::error::MAX_YAML_DEPTH;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Lists {
 
 pub fn merged(base: &Rc<Node>, patch: &Rc<Node>, lists: Lists) -> Rc<Node> {
     match (&base.shape, &patch.shape) {
-        (Shape::Map(entries), Shape::Map(_)) if directive(patch) != Some("replace") => {
+        (Content::Map(entries), Content::Map(_)) if directive(patch) != Some("replace") => {
             let mut entries = entries.clone();
             for (key, new) in patch.entries() {
                 let old = entries.remove(key);
@@ -24,14 +24,14 @@ pub fn merged(base: &Rc<Node>, patch: &Rc<Node>, lists: Lists) -> Rc<Node> {
                     entries.insert(key.clone(), value);
                 }
             }
-            base.with(Shape::Map(entries))
+            base.with(Content::Map(entries))
         }
-        (Shape::List(items), Shape::List(new))
+        (Content::List(items), Content::List(new))
             if lists == Lists::MergeByName
                 && !new.is_empty()
                 && new.iter().all(|item| name(item).is_some()) =>
         {
-            base.with(Shape::List(merged_by_name(items.clone(), new)))
+            base.with(Content::List(merged_by_name(items.clone(), new)))
         }
         _ => Rc::clone(patch),
     }
@@ -86,7 +86,7 @@ pub fn with_value(
         [] => value.cloned(),
         _ => Some(with_value(old, rest, value, inserts)),
     };
-    if let Shape::List(items) = &base.shape {
+    if let Content::List(items) = &base.shape {
         let mut items = items.clone();
         let index = step.parse().unwrap_or(usize::MAX).min(items.len());
         let old =
@@ -94,14 +94,14 @@ pub fn with_value(
         if let Some(new) = child(&old.unwrap_or_else(|| empty(base))) {
             items.insert(index, new);
         }
-        return base.with(Shape::List(items));
+        return base.with(Content::List(items));
     }
     let mut entries = base.cloned_entries();
     let old = entries.remove(step).unwrap_or_else(|| empty(base));
     entries.extend(child(&old).map(|new| (step.to_owned(), new)));
-    base.with(Shape::Map(entries))
+    base.with(Content::Map(entries))
 }
 
 pub fn empty(beside: &Node) -> Rc<Node> {
-    beside.with(Shape::Map(BTreeMap::new()))
+    beside.with(Content::Map(BTreeMap::new()))
 }

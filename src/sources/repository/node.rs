@@ -20,14 +20,14 @@ pub struct Position {
 #[derive(Clone, Debug)]
 pub struct Node {
     pub at: Position,
-    pub shape: Shape,
+    pub shape: Content,
     pub style: Style,
     /// Whether an anchor is defined on it or inside it.
     pub has_anchor: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum Shape {
+pub enum Content {
     Scalar(String),
     Map(BTreeMap<String, Rc<Node>>),
     List(Vec<Rc<Node>>),
@@ -48,7 +48,7 @@ pub enum Style {
 
 /// A node, with its size and depth once aliases are written out.
 #[derive(Clone)]
-struct Measured {
+struct SizedNode {
     node: Rc<Node>,
     size: usize,
     depth: usize,
@@ -58,7 +58,7 @@ struct Measured {
 struct Open {
     node: Node,
     anchor: usize,
-    children: Vec<Measured>,
+    children: Vec<SizedNode>,
 }
 
 impl Position {
@@ -70,7 +70,7 @@ impl Position {
 impl Node {
     pub fn get(&self, keys: &[&str]) -> Option<&Rc<Node>> {
         let (first, rest) = keys.split_first()?;
-        let Shape::Map(entries) = &self.shape else {
+        let Content::Map(entries) = &self.shape else {
             return None;
         };
         let child = entries.get(*first)?;
@@ -84,14 +84,14 @@ impl Node {
     /// None for a null, a map or a list.
     pub fn text(&self) -> Option<&str> {
         match &self.shape {
-            Shape::Scalar(text) if !self.is_null() => Some(text),
+            Content::Scalar(text) if !self.is_null() => Some(text),
             _ => None,
         }
     }
 
     pub fn is_null(&self) -> bool {
         let is_word = |text: &str| matches!(text, "" | "~" | "null" | "Null" | "NULL");
-        self.style == Style::Plain && matches!(&self.shape, Shape::Scalar(text) if is_word(text))
+        self.style == Style::Plain && matches!(&self.shape, Content::Scalar(text) if is_word(text))
     }
 
     pub fn text_at(&self, keys: &[&str]) -> Option<&str> {
@@ -100,7 +100,7 @@ impl Node {
 
     pub fn items(&self) -> &[Rc<Node>] {
         match &self.shape {
-            Shape::List(items) => items,
+            Content::List(items) => items,
             _ => &[],
         }
     }
@@ -115,7 +115,7 @@ impl Node {
 
     pub fn entries(&self) -> impl Iterator<Item = (&String, &Rc<Node>)> {
         let entries = match &self.shape {
-            Shape::Map(entries) => Some(entries),
+            Content::Map(entries) => Some(entries),
             _ => None,
         };
         entries.into_iter().flatten()
@@ -124,7 +124,7 @@ impl Node {
     /// Empty for anything but a map.
     pub fn cloned_entries(&self) -> BTreeMap<String, Rc<Node>> {
         match &self.shape {
-            Shape::Map(entries) => entries.clone(),
+            Content::Map(entries) => entries.clone(),
             _ => BTreeMap::new(),
         }
     }
@@ -137,7 +137,7 @@ impl Node {
     }
 
     /// The same place, with other content.
-    pub fn with(&self, shape: Shape) -> Rc<Self> {
+    pub fn with(&self, shape: Content) -> Rc<Self> {
         Rc::new(Self {
             at: self.at,
             shape,
@@ -174,23 +174,23 @@ pub fn parse(text: &str, part: Position) -> Result<Vec<Rc<Node>>, String> {
         let is_alias = matches!(event, Event::Alias(_));
         let (done, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
-                let shape = Shape::Scalar(text.into_owned());
+                let shape = Content::Scalar(text.into_owned());
                 let node = new(at, shape, scalar_style(style), anchor);
-                (Measured::of(node, 0, 0), anchor)
+                (SizedNode::of(node, 0, 0), anchor)
             }
             Event::Alias(anchor) => {
-                let named: &Measured = anchors
+                let named: &SizedNode = anchors
                     .get(&anchor)
                     .ok_or("an alias is inside its own anchor")?;
                 aliased += named.size;
                 (named.clone(), 0)
             }
             Event::SequenceStart(style, anchor, _) => {
-                open.push(Open::new(at, Shape::List(Vec::new()), style, anchor));
+                open.push(Open::new(at, Content::List(Vec::new()), style, anchor));
                 continue;
             }
             Event::MappingStart(style, anchor, _) => {
-                open.push(Open::new(at, Shape::Map(BTreeMap::new()), style, anchor));
+                open.push(Open::new(at, Content::Map(BTreeMap::new()), style, anchor));
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
@@ -220,7 +220,7 @@ pub fn parse(text: &str, part: Position) -> Result<Vec<Rc<Node>>, String> {
     Ok(documents)
 }
 
-impl Measured {
+impl SizedNode {
     /// `size` and `depth` are those of what is below it.
     fn of(node: Node, size: usize, depth: usize) -> Self {
         Self {
@@ -232,7 +232,7 @@ impl Measured {
 }
 
 impl Open {
-    fn new(at: Position, shape: Shape, style: StructureStyle, anchor: usize) -> Self {
+    fn new(at: Position, shape: Content, style: StructureStyle, anchor: usize) -> Self {
         let style = if style == StructureStyle::Flow {
             Style::Flow
         } else {
@@ -245,7 +245,7 @@ impl Open {
         }
     }
 
-    fn close(self, end: usize) -> Measured {
+    fn close(self, end: usize) -> SizedNode {
         let Self {
             mut node, children, ..
         } = self;
@@ -253,8 +253,8 @@ impl Open {
         let depth = children.iter().map(|child| child.depth).max().unwrap_or(0);
         let children: Vec<Rc<Node>> = children.into_iter().map(|child| child.node).collect();
         node.shape = match node.shape {
-            Shape::Map(_) => Shape::Map(entries(&children)),
-            _ => Shape::List(children),
+            Content::Map(_) => Content::Map(entries(&children)),
+            _ => Content::List(children),
         };
         // A list that isn't indented is said to start where its first entry does, and the two must differ.
         if node
@@ -268,7 +268,7 @@ impl Open {
         if node.style == Style::Flow {
             node.at.end = end;
         }
-        Measured::of(node, size, depth)
+        SizedNode::of(node, size, depth)
     }
 }
 
@@ -292,7 +292,7 @@ fn entries(keys_and_values: &[Rc<Node>]) -> BTreeMap<String, Rc<Node>> {
     entries
 }
 
-fn new(at: Position, shape: Shape, style: Style, anchor: usize) -> Node {
+fn new(at: Position, shape: Content, style: Style, anchor: usize) -> Node {
     Node {
         at,
         shape,

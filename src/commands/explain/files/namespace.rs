@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::values::{AdapterValues, Values};
+use super::values::{AdapterValues, SavedValues};
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::SourceError;
 use crate::hpa::explain::situation::{Assumption, NoTarget};
@@ -15,7 +15,7 @@ use crate::memory::node::NodeReport;
 use crate::memory::pod::PodReport;
 use crate::model::hpa::{Hpa, Reference};
 use crate::model::meta::{Labels, Meta};
-use crate::model::neighbours::{Manifest, ScaledObject};
+use crate::model::neighbours::{ScaledObject, WorkloadManifest};
 use crate::model::object_name::{HPA, SCALED_OBJECT};
 use crate::model::pod::{Phase, Pod};
 use crate::model::quantity::Quantity;
@@ -26,7 +26,7 @@ use crate::sources::autoscalers::gathered::{Broken, Gathered};
 use crate::sources::autoscalers::index::Index;
 use crate::sources::autoscalers::selection::{Pods, Scaled};
 use crate::sources::autoscalers::surroundings::Surroundings;
-use crate::sources::autoscalers::usage::Usage;
+use crate::sources::autoscalers::usage::NamespaceUsage;
 use crate::sources::files::Document;
 
 /// Those whose pods an HPA's selector may match. A ReplicaSet is left to its Deployment.
@@ -51,7 +51,7 @@ pub struct Namespace<'a> {
 /// Where an HPA's pods may be found.
 struct Members<'a> {
     pods: Pods<'a>,
-    usage: Usage<'a>,
+    usage: NamespaceUsage<'a>,
     /// A pod or its metrics that can't be read breaks only the HPAs that would have counted it.
     unreadable: &'a [Broken],
     unreadable_index: Index<'a>,
@@ -73,7 +73,7 @@ impl Namespace<'_> {
         let metrics = self.pod_metrics(measured, &mut unreadable);
         let members = Members {
             pods: Pods::new(&pods),
-            usage: Usage::new(&metrics, &pods),
+            usage: NamespaceUsage::new(&metrics, &pods),
             unreadable: &unreadable,
             unreadable_index: Index::new(unreadable.iter().map(|each| (&*each.name, &each.labels))),
         };
@@ -88,7 +88,7 @@ impl Namespace<'_> {
         }
         let mut situations = members.pods.select(scaled, self.now);
         surroundings.attach_to(&mut situations);
-        let values = Values {
+        let values = SavedValues {
             usage: &members.usage,
             adapters: self.adapters,
             flags: self.flags,
@@ -231,7 +231,7 @@ impl Namespace<'_> {
         if let Some(document) = saved
             && surroundings.workload(target).is_none()
         {
-            let manifest: Manifest = document
+            let manifest: WorkloadManifest = document
                 .decode()
                 .map_err(|error| Arc::new(error) as SourceError)?;
             surroundings.add_workload(&target.kind, manifest);

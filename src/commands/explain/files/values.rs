@@ -12,7 +12,7 @@ use crate::hpa::explain::situation::{Assumption, Situation};
 use crate::model::hpa::{Identifier, Metric, Source};
 use crate::model::pod::{Phase, Pod, Readiness};
 use crate::model::usage::{MetricValue, PodMetrics};
-use crate::sources::autoscalers::usage::Usage;
+use crate::sources::autoscalers::usage::NamespaceUsage;
 
 /// The replies of the custom and external metrics APIs. Metric names are part of a URL's path, which some adapters
 /// fold to lower case, so they are in lower case here.
@@ -82,13 +82,13 @@ fn listed(values: Option<&Vec<&MetricValue>>) -> Vec<MetricValue> {
     values.into_iter().flatten().copied().cloned().collect()
 }
 
-pub struct Values<'a> {
-    pub usage: &'a Usage<'a>,
+pub struct SavedValues<'a> {
+    pub usage: &'a NamespaceUsage<'a>,
     pub adapters: &'a AdapterValues<'a>,
     pub flags: &'a Flags,
 }
 
-impl Values<'_> {
+impl SavedValues<'_> {
     pub fn fill(&self, situation: &mut Situation) {
         let hpa = Arc::clone(&situation.hpa);
         let has_pods = !situation.pods.is_empty();

@@ -1,6 +1,6 @@
 //! One line for each HPA.
 
-use crate::commands::explain::words::amounts::Amounts;
+use crate::commands::explain::words::amounts::MetricFormat;
 use crate::commands::explain::words::verdict::verdict;
 use crate::hpa::explain::explanation::{Explanation, Urgency};
 use crate::report::screen::{PLAIN, PROBLEM, Screen, WARNING};
@@ -34,7 +34,7 @@ fn add_row(table: &mut Table, explanation: &Explanation) {
     let (hpa, replicas) = (&explanation.situation.hpa, explanation.decision.replicas);
     let targets: Vec<String> = explanation
         .lines()
-        .map(|line| Amounts(line.metric).as_kubectl(line.proposal.ok()))
+        .map(|line| MetricFormat(line.metric).as_kubectl(line.proposal.ok()))
         .collect();
     let style = match explanation.urgency() {
         Urgency::Stopped | Urgency::FailedMetric => PROBLEM,

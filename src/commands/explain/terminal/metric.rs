@@ -2,10 +2,10 @@
 
 use anstyle::Style;
 
-use crate::commands::explain::words::amounts::{Amounts, pod_name};
+use crate::commands::explain::words::amounts::{MetricFormat, pod_name};
 use crate::commands::explain::words::arithmetic;
 use crate::hpa::controller::observation::{Group, MetricValues, PodValue};
-use crate::hpa::explain::line::Line;
+use crate::hpa::explain::line::MetricLine;
 use crate::model::hpa::Target;
 use crate::model::units::Milli;
 use crate::report::screen::{BOLD, Screen, warning_if};
@@ -15,8 +15,8 @@ use crate::report::units::count;
 /// Without `-o wide`.
 const MAX_PODS_SHOWN: usize = 20;
 
-pub fn draw(screen: &mut Screen, line: Line<'_>, has_remedy: bool, wide: bool) {
-    let amounts = Amounts(line.metric);
+pub fn draw(screen: &mut Screen, line: MetricLine<'_>, has_remedy: bool, wide: bool) {
+    let amounts = MetricFormat(line.metric);
     let target = match line.metric.target {
         Some(target @ Target::Utilization(_)) => {
             format!("{} of the request", amounts.target(target))
@@ -50,7 +50,7 @@ struct Row<'a> {
     note: &'static str,
 }
 
-fn draw_pods(screen: &mut Screen, line: Line<'_>, pods: &[PodValue], most: usize) {
+fn draw_pods(screen: &mut Screen, line: MetricLine<'_>, pods: &[PodValue], most: usize) {
     let has_requests = line.metric.is_by_request();
     let mut ordered: Vec<(usize, &PodValue)> = pods.iter().enumerate().collect();
     if pods.len() > most {
@@ -81,7 +81,7 @@ fn draw_pods(screen: &mut Screen, line: Line<'_>, pods: &[PodValue], most: usize
         });
     }
 
-    let show = |amount| Amounts(line.metric).show(amount);
+    let show = |amount| MetricFormat(line.metric).show(amount);
     let mut all = Columns::<Row<'_>>::new();
     all.add("POD", |row| row.pod.clone());
     if pods.iter().any(|pod| !pod.containers.is_empty()) {

@@ -8,9 +8,9 @@ use crate::model::units::{Bytes, Milli};
 use crate::report::units::{bytes, decimal};
 
 #[derive(Clone, Copy)]
-pub struct Amounts<'a>(pub &'a Metric);
+pub struct MetricFormat<'a>(pub &'a Metric);
 
-impl Amounts<'_> {
+impl MetricFormat<'_> {
     pub fn show(self, amount: Milli) -> String {
         self.shortened(amount, bytes)
     }

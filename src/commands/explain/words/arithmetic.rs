@@ -1,17 +1,17 @@
 //! How one metric's value becomes replicas, and at which values that changes.
 
-use super::amounts::Amounts;
+use super::amounts::MetricFormat;
 use super::missing;
 use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::replica_calculator::{Proposal, Rule};
 use crate::hpa::explain::levers;
-use crate::hpa::explain::line::Line;
+use crate::hpa::explain::line::MetricLine;
 use crate::model::hpa::Target;
 use crate::report::units::{bytes, bytes_at_least, count, decimal};
 
 /// `has_remedy` is for an HPA that is stuck at its maximum, where holding today's replicas is no advice.
-pub fn paragraphs(line: Line<'_>, has_remedy: bool) -> Vec<String> {
-    let amounts = Amounts(line.metric);
+pub fn paragraphs(line: MetricLine<'_>, has_remedy: bool) -> Vec<String> {
+    let amounts = MetricFormat(line.metric);
     let paragraphs = match line.proposal {
         Ok(proposal) => vec![
             implied_request(line),
@@ -43,7 +43,7 @@ pub fn paragraphs(line: Line<'_>, has_remedy: bool) -> Vec<String> {
     paragraphs.into_iter().flatten().collect()
 }
 
-fn calculation(amounts: Amounts<'_>, proposal: &Proposal) -> String {
+fn calculation(amounts: MetricFormat<'_>, proposal: &Proposal) -> String {
     let calculator = proposal.calculator;
     let (value, target) = (
         amounts.value(proposal.current),
@@ -98,7 +98,7 @@ fn product(ratio: f64, proposal: &Proposal) -> String {
     }
 }
 
-fn other_target_type(amounts: Amounts<'_>, proposal: &Proposal) -> Option<String> {
+fn other_target_type(amounts: MetricFormat<'_>, proposal: &Proposal) -> Option<String> {
     let other = levers::with_other_target_type(proposal.calculator)?;
     let (field, meaning) = match other.calculator.target {
         Target::Value(_) => (
@@ -118,8 +118,12 @@ fn other_target_type(amounts: Amounts<'_>, proposal: &Proposal) -> Option<String
     ))
 }
 
-fn thresholds(line: Line<'_>) -> Option<String> {
-    let (amounts, hpa, thresholds) = (Amounts(line.metric), &line.situation.hpa, line.thresholds());
+fn thresholds(line: MetricLine<'_>) -> Option<String> {
+    let (amounts, hpa, thresholds) = (
+        MetricFormat(line.metric),
+        &line.situation.hpa,
+        line.thresholds(),
+    );
     if line.proposal.is_err() && thresholds.scale_in.or(thresholds.scale_out).is_none() {
         return None;
     }
@@ -152,8 +156,8 @@ fn thresholds(line: Line<'_>) -> Option<String> {
     ))
 }
 
-fn holding_sizes(line: Line<'_>, proposal: &Proposal) -> Option<String> {
-    let amounts = Amounts(line.metric);
+fn holding_sizes(line: MetricLine<'_>, proposal: &Proposal) -> Option<String> {
+    let amounts = MetricFormat(line.metric);
     let target = amounts.target(levers::holding_target(line.metric, proposal)?);
     let replicas = count(proposal.calculator.current_replicas, "replica");
     let Some(request) = levers::holding_request(line.metric, proposal) else {
@@ -176,8 +180,8 @@ fn holding_sizes(line: Line<'_>, proposal: &Proposal) -> Option<String> {
     ))
 }
 
-fn implied_request(line: Line<'_>) -> Option<String> {
-    let amounts = Amounts(line.metric);
+fn implied_request(line: MetricLine<'_>) -> Option<String> {
+    let amounts = MetricFormat(line.metric);
     let [least, greatest] = line.implied_request()?;
     let (percent, average) = line.reported()?;
     Some(format!(

@@ -92,7 +92,7 @@ fn assumption(hpa: &Hpa, assumption: &Assumption) -> String {
         ),
         Assumption::WhatIf => format!("{WHAT_IF}."),
         Assumption::WhatIfBesideConsole => format!("{WHAT_IF}, but not the console's view."),
-        Assumption::SupposedHpa { max_replicas } => {
+        Assumption::WhatIfHpa { max_replicas } => {
             format!(
                 "Where no flag says otherwise: 1 replica, at most {max_replicas}, and no `behavior`."
             )

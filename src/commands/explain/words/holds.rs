@@ -1,11 +1,11 @@
 //! What limits an HPA, in words.
 
-use super::amounts::Amounts;
+use super::amounts::MetricFormat;
 use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::explain::decision::Replicas;
 use crate::hpa::explain::explanation::Explanation;
-use crate::hpa::explain::line::Line;
+use crate::hpa::explain::line::MetricLine;
 use crate::model::hpa::{Policy, PolicyUnit, Select};
 use crate::report::units::{count, decimal, names, seconds};
 
@@ -64,7 +64,7 @@ fn hold(explanation: &Explanation, hold: Hold) -> Option<String> {
         Hold::OtherMetric => format!(
             "Another metric: {} would scale it in, but the largest proposal wins, and that is from {}.",
             metric_names(explanation, |line| line.proposal.is_ok_and(|other| other.replicas < current)),
-            Amounts(explanation.leading_line()?.metric).name()
+            MetricFormat(explanation.leading_line()?.metric).name()
         ),
         Hold::Window if is_rising => format!(
             "The stabilization window: it scales out only as far as the lowest proposal of the last {}.",
@@ -79,11 +79,11 @@ fn hold(explanation: &Explanation, hold: Hold) -> Option<String> {
     })
 }
 
-fn metric_names(explanation: &Explanation, is_wanted: impl Fn(&Line<'_>) -> bool) -> String {
+fn metric_names(explanation: &Explanation, is_wanted: impl Fn(&MetricLine<'_>) -> bool) -> String {
     let wanted: Vec<String> = explanation
         .lines()
         .filter(is_wanted)
-        .map(|line| Amounts(line.metric).name())
+        .map(|line| MetricFormat(line.metric).name())
         .collect();
     names(&wanted)
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::explain::explanation::Explanation;
-use crate::hpa::explain::projection::Step;
+use crate::hpa::explain::projection::ProjectedStep;
 use crate::memory::container::ContainerReport;
 use crate::model::neighbours::HpaEvent;
 use crate::model::units::Bytes;
@@ -37,7 +37,7 @@ pub fn projection(explanation: &Explanation) -> Option<String> {
     ))
 }
 
-fn step(explanation: &Explanation, step: &Step) -> String {
+fn step(explanation: &Explanation, step: &ProjectedStep) -> String {
     let replicas = step.replicas;
     if !step.after.is_zero() {
         format!("{replicas} after {}", seconds(step.after.as_secs()))

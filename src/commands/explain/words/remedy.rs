@@ -1,8 +1,8 @@
 //! What to change for an HPA that is stuck at its maximum, in words.
 
-use super::amounts::Amounts;
+use super::amounts::MetricFormat;
 use crate::hpa::explain::explanation::Explanation;
-use crate::hpa::explain::remedy::{Place, Remedy, Resize, WrongMetric};
+use crate::hpa::explain::remedy::{NewSizes, Remedy, SizedPart, WrongMetric};
 use crate::hpa::freeing::HEADROOM_PERCENT;
 use crate::model::hpa::Hpa;
 use crate::model::quantity::Quantity;
@@ -16,7 +16,7 @@ pub fn paragraphs(explanation: &Explanation, remedy: &Remedy) -> Vec<String> {
     };
     let mut paragraphs = vec![wrong_metric(explanation, remedy)];
     let goal = goal(hpa, remedy.replicas);
-    let target = Amounts(line.metric).target(remedy.target);
+    let target = MetricFormat(line.metric).target(remedy.target);
     let Some(resize) = &remedy.resize else {
         paragraphs.push(format!(
             "To keep the metric and {goal}, raise its target to {target}."
@@ -62,7 +62,7 @@ fn wrong_metric(explanation: &Explanation, remedy: &Remedy) -> String {
             "Page cache fills each pod's limit, and would fill a higher one. More pods won't lower it, so".to_owned()
         }
         WrongMetric::IdlePods(index) => {
-            let other = explanation.lines().nth(index).map(|line| Amounts(line.metric).as_kubectl(line.proposal.ok()));
+            let other = explanation.lines().nth(index).map(|line| MetricFormat(line.metric).as_kubectl(line.proposal.ok()));
             let other = other.unwrap_or_default();
             format!("The pods have little to do ({other}) and still hold {each} each. More pods won't lower that, so")
         }
@@ -87,16 +87,16 @@ fn goal(hpa: &Hpa, replicas: i32) -> String {
     }
 }
 
-fn new_sizes(resize: &Resize) -> String {
+fn new_sizes(resize: &NewSizes) -> String {
     let subject = match &resize.place {
-        Place::Container(name) => format!("container {name}"),
-        Place::PodLevel => "the pod's own `resources`".to_owned(),
-        Place::WholePod => "each pod".to_owned(),
+        SizedPart::Container(name) => format!("container {name}"),
+        SizedPart::PodLevel => "the pod's own `resources`".to_owned(),
+        SizedPart::WholePod => "each pod".to_owned(),
     };
     let limit = match resize.limit {
         Some(limit) if resize.raises_limit => format!(" and a limit of {}", exact(limit)),
         Some(limit) => format!(" within its limit of {}", exact(limit)),
-        None if resize.place == Place::WholePod => ", and no limit below that".to_owned(),
+        None if resize.place == SizedPart::WholePod => ", and no limit below that".to_owned(),
         None => String::new(),
     };
     format!(
@@ -106,8 +106,8 @@ fn new_sizes(resize: &Resize) -> String {
 }
 
 /// None where `kubectl set resources` can't make the change.
-pub fn command(hpa: &Hpa, resize: &Resize) -> Option<String> {
-    let Place::Container(container) = &resize.place else {
+pub fn command(hpa: &Hpa, resize: &NewSizes) -> Option<String> {
+    let SizedPart::Container(container) = &resize.place else {
         return None;
     };
     let kind = hpa.target.kind.to_lowercase();

@@ -1,14 +1,14 @@
 //! What an HPA does, in one sentence.
 
-use super::amounts::Amounts;
+use super::amounts::MetricFormat;
 use super::missing;
 use crate::hpa::controller::observation::NoValue;
 use crate::hpa::controller::outcome::Hold;
 use crate::hpa::controller::replica_calculator::{Proposal, Rule};
 use crate::hpa::explain::decision::Replicas;
 use crate::hpa::explain::explanation::Explanation;
-use crate::hpa::explain::line::Line;
-use crate::memory::views::Cause;
+use crate::hpa::explain::line::MetricLine;
+use crate::memory::views::GapCause;
 use crate::report::gap;
 use crate::report::units::{count, names, percent, whole_percent};
 
@@ -39,7 +39,7 @@ fn console_aside(explanation: &Explanation) -> Option<String> {
         return None;
     }
     let cause = gap::cause(&console.per_pod)?;
-    let is_an_amount = matches!(console.views.main_cause, Some(Cause::NonRss(_)));
+    let is_an_amount = matches!(console.views.main_cause, Some(GapCause::NonRss(_)));
     let scope = if is_an_amount { " per pod" } else { "" };
     Some(format!(
         " (a console shows {}: {cause}{scope})",
@@ -57,7 +57,7 @@ pub fn verdict(explanation: &Explanation) -> String {
     }
     let cause = match explanation.leading_line() {
         Some(
-            line @ Line {
+            line @ MetricLine {
                 proposal: Ok(proposal),
                 ..
             },
@@ -158,19 +158,19 @@ fn cause_without_metrics(explanation: &Explanation) -> String {
     }
 }
 
-fn failed_metric(line: Line<'_>) -> Option<String> {
+fn failed_metric(line: MetricLine<'_>) -> Option<String> {
     let Err(cause @ NoValue::Failed(_)) = line.proposal else {
         return None;
     };
-    let name = Amounts(line.metric).name();
+    let name = MetricFormat(line.metric).name();
     Some(format!(
         "the HPA can't get a value for {name} ({})",
         missing::no_value(&line.metric.source, cause)
     ))
 }
 
-fn reading(line: Line<'_>, proposal: &Proposal) -> String {
-    let amounts = Amounts(line.metric);
+fn reading(line: MetricLine<'_>, proposal: &Proposal) -> String {
+    let amounts = MetricFormat(line.metric);
     let (value, target) = (
         amounts.value(proposal.current),
         amounts.target(proposal.calculator.target),

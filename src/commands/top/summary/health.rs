@@ -13,7 +13,7 @@ use crate::model::units::Bytes;
 /// Over several containers, counts add up and the rest is the worst one's.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Health {
+pub struct RowHealth {
     pub peak_bytes: Option<Bytes>,
     pub swap_bytes: Option<Bytes>,
     pub restarts: Option<u32>,
@@ -32,7 +32,7 @@ pub struct Health {
     pub down: Option<Box<Down>>,
 }
 
-impl Health {
+impl RowHealth {
     pub fn of(pod: &PodReport, container: &ContainerReport) -> Self {
         let lifetime = &container.lifetime;
         let memory = container.memory.unwrap_or_default();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::health::Health;
+use super::health::RowHealth;
 use crate::memory::container::ContainerReport;
 use crate::memory::pod::PodReport;
 use crate::memory::totals::{Totals, add_known};
@@ -36,7 +36,7 @@ pub enum SortKey {
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Owner {
+pub struct WorkloadName {
     pub namespace: String,
     pub workload: String,
     pub workload_kind: String,
@@ -44,7 +44,7 @@ pub struct Owner {
 
 #[derive(Default)]
 pub struct Row {
-    pub owner: Arc<Owner>,
+    pub owner: Arc<WorkloadName>,
     pub pod: Option<Box<str>>,
     pub container: Option<Box<str>>,
     pub nodes: Vec<Arc<str>>,
@@ -55,7 +55,7 @@ pub struct Row {
     /// The part of that which is in no running container.
     pub unowned: Option<Bytes>,
     pub no_hpa_view: Option<NoHpaView>,
-    pub health: Health,
+    pub health: RowHealth,
 }
 
 /// Why there is no HPA view, where it isn't just that there is no request.
@@ -67,14 +67,14 @@ pub enum NoHpaView {
 }
 
 /// Collects the rows pod by pod.
-pub struct Summary {
+pub struct Rows {
     level: Level,
     rows: Vec<Row>,
     /// Each workload's name is stored once. By workload, this also holds its row.
-    workloads: BTreeMap<Arc<Owner>, Option<Box<Row>>>,
+    workloads: BTreeMap<Arc<WorkloadName>, Option<Box<Row>>>,
 }
 
-impl Summary {
+impl Rows {
     pub fn new(level: Level) -> Self {
         Self {
             level,
@@ -107,8 +107,8 @@ impl Summary {
         }
     }
 
-    fn owner_of(&mut self, pod: &PodReport) -> Arc<Owner> {
-        let owner = Arc::new(Owner {
+    fn owner_of(&mut self, pod: &PodReport) -> Arc<WorkloadName> {
+        let owner = Arc::new(WorkloadName {
             namespace: pod.namespace.clone(),
             workload: pod.workload.clone(),
             workload_kind: pod.workload_kind.clone(),
@@ -146,7 +146,7 @@ fn listed(pod: &PodReport) -> impl Iterator<Item = &ContainerReport> {
 impl Row {
     fn of_container(pod: &PodReport, container: &ContainerReport) -> Self {
         let is_sized_by_pod = container.request_bytes.is_none() && pod.has_pod_level_request;
-        let mut health = Health::of(pod, container);
+        let mut health = RowHealth::of(pod, container);
         health.heed_limit_of(pod);
         Self {
             container: Some(container.container.as_str().into()),
@@ -174,7 +174,7 @@ impl Row {
         }
         for container in listed(pod) {
             row.unreclaimable = add_known(row.unreclaimable, unreclaimable(container));
-            row.health.merge(Health::of(pod, container));
+            row.health.merge(RowHealth::of(pod, container));
         }
         row.health.peak_bytes = row.health.peak_bytes.max(pod.lifetime.peak_bytes);
         row.health.heed_limit_of(pod);

@@ -8,7 +8,7 @@ pub const LIMIT: &str = "<limit>";
 const MOST_BYTES_ADDED: usize = 4096;
 
 /// Where a variable's value comes from.
-pub enum Source {
+pub enum VariableSource {
     Text(String),
     MemoryLimit,
     MemoryRequest(String),
@@ -32,7 +32,7 @@ impl<'a> Invocation<'a> {
     pub fn new(
         image: &'a str,
         words: impl Iterator<Item = String>,
-        env: impl Iterator<Item = (&'a str, Source)>,
+        env: impl Iterator<Item = (&'a str, VariableSource)>,
         has_env_from: bool,
     ) -> Self {
         let mut invocation = Self {
@@ -49,18 +49,18 @@ impl<'a> Invocation<'a> {
     }
 
     /// A variable sees only those before it, and replaces an earlier one of its name.
-    fn set(&mut self, name: &'a str, source: Source) {
+    fn set(&mut self, name: &'a str, source: VariableSource) {
         let value = match source {
-            Source::Text(text) => Some(self.expand(&text)),
-            Source::MemoryLimit => {
+            VariableSource::Text(text) => Some(self.expand(&text)),
+            VariableSource::MemoryLimit => {
                 self.takes_limit = true;
                 Some(LIMIT.to_owned())
             }
-            Source::MemoryRequest(amount) => {
+            VariableSource::MemoryRequest(amount) => {
                 self.takes_request = true;
                 Some(amount)
             }
-            Source::Outside => {
+            VariableSource::Outside => {
                 self.may_take_options_from_outside |= may_hold_options(name);
                 None
             }

@@ -8,7 +8,7 @@ mod sizes;
 #[cfg(test)]
 mod tests;
 
-pub use invocation::{Invocation, Source};
+pub use invocation::{Invocation, VariableSource};
 
 use crate::model::heap::Heap;
 use crate::model::program::{HiddenIn, Program};

@@ -8,7 +8,7 @@ use crate::model::pod::{Probe, Role};
 use crate::model::program::Program;
 use crate::model::quantity::Quantity;
 use crate::model::resources::{Amounts, Requirements};
-use crate::sources::kubernetes::program::{self, Invocation, Source};
+use crate::sources::kubernetes::program::{self, Invocation, VariableSource};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -97,24 +97,24 @@ impl Container {
         program::read(&invocation, self.resources.limits.memory_bytes())
     }
 
-    fn source_of(&self, variable: &Variable) -> Source {
+    fn source_of(&self, variable: &Variable) -> VariableSource {
         let Some(from) = &variable.value_from else {
-            return Source::Text(text(&variable.value));
+            return VariableSource::Text(text(&variable.value));
         };
         let is_own = |field: &&ResourceField| ["", &self.name].contains(&&*field.container_name);
         let Some(field) = from.resource_field_ref.as_ref().filter(is_own) else {
-            return Source::Outside;
+            return VariableSource::Outside;
         };
         match field.resource.as_str() {
-            "limits.memory" => Source::MemoryLimit,
+            "limits.memory" => VariableSource::MemoryLimit,
             "requests.memory" => {
                 let request = self.resources.requests.or(self.resources.limits);
                 let request = request.memory_bytes().unwrap_or_default();
                 // The API writes a divisor that isn't set as 0.
                 let divisor = field.divisor.map_or(1, |divisor| divisor.bytes().0.max(1));
-                Source::MemoryRequest(request.0.div_ceil(divisor).to_string())
+                VariableSource::MemoryRequest(request.0.div_ceil(divisor).to_string())
             }
-            _ => Source::Outside,
+            _ => VariableSource::Outside,
         }
     }
 }

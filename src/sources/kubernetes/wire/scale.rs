@@ -7,7 +7,7 @@ use super::pod_spec::PodSpec;
 use crate::model::declared::{Declared, DeclaredContainer, DeclaredPod};
 use crate::model::hpa::Reference;
 use crate::model::meta;
-use crate::model::neighbours::Manifest;
+use crate::model::neighbours::WorkloadManifest;
 use crate::model::pod::Pod;
 use crate::model::scale::Scalable;
 use crate::model::selector::Selector;
@@ -98,7 +98,7 @@ impl<'de> Deserialize<'de> for Scalable {
     }
 }
 
-impl<'de> Deserialize<'de> for Manifest {
+impl<'de> Deserialize<'de> for WorkloadManifest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let workload = Workload::<Pod, Meta<Annotations>>::deserialize(deserializer)?;
         let scalable = workload.scalable();

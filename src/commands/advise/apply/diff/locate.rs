@@ -2,7 +2,7 @@
 
 use super::manifests::Manifests;
 use super::place::{Found, Object};
-use super::release::Owner;
+use super::release::NamedObject;
 use super::sharing::Claim;
 use super::splice::splice;
 use super::values::Releases;
@@ -20,7 +20,7 @@ pub struct Locator<'a> {
 impl Locator<'_> {
     /// One for each change, and one for each figure that stays.
     pub fn claims(&self, object: Object<'_>, plan: usize, changes: &[Change]) -> Vec<Claim> {
-        let (namesakes, owner) = (self.manifests.namesakes(object), Owner::new(object));
+        let (namesakes, owner) = (self.manifests.namesakes(object), NamedObject::new(object));
         let find = |figure: &Figure| {
             let in_manifests = || self.manifests.find(object, &namesakes, figure);
             let in_values = || self.releases.find(&owner, figure);

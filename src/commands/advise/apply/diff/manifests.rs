@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::names::{is_for_another_stage, is_named_for, prefer, telling_in_path, words};
-use super::place::{Found, Object, Place, Tree, amount};
+use super::place::{Deployed, Found, Object, Place, amount};
 use crate::commands::advise::apply::change::{Figure, Step, What, pointer};
 use crate::sources::repository::files::{Repository, is_template};
 use crate::sources::repository::kustomize::Built;
@@ -136,7 +136,7 @@ impl Namesakes {
 
 fn place(index: usize, figure: &Figure, node: Rc<Node>, list: Option<Rc<Node>>) -> Place {
     Place {
-        tree: Tree::Built(index),
+        tree: Deployed::Built(index),
         route: vec![pointer(&figure.path)],
         node,
         list,

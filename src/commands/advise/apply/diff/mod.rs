@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use self::locate::Locator;
 use self::manifests::Manifests;
-use self::place::{Object, Tree};
+use self::place::{Deployed, Object};
 use self::sharing::{Claim, Root};
 use self::values::Releases;
 use super::Written;
@@ -25,7 +25,7 @@ use crate::commands::advise::advised::Report;
 use crate::commands::advise::error::AdviseError;
 use crate::commands::advise::manifest::{Kind, Tool};
 use crate::sources::repository::files::Repository;
-use crate::sources::repository::helm::{self, Source, Values};
+use crate::sources::repository::helm::{self, Values, ValuesSource};
 use crate::sources::repository::kustomize::{self, Built};
 
 pub fn diff(report: &Report, repository: &Repository) -> Result<Written, AdviseError> {
@@ -149,14 +149,14 @@ fn roots<'a>(built: &'a [Built], values: &'a [Values]) -> Vec<Root<'a>> {
         .enumerate()
         .filter(|(_, object)| Kind::named(&object.kind).is_some());
     let objects = objects.map(|(index, object)| Root {
-        tree: Tree::Built(index),
+        tree: Deployed::Built(index),
         node: &object.node,
         may_be_unused: false,
     });
     let releases = values.iter().enumerate().map(|(index, values)| Root {
-        tree: Tree::Values(index),
+        tree: Deployed::Values(index),
         node: &values.node,
-        may_be_unused: matches!(values.source, Source::Defaults(_)),
+        may_be_unused: matches!(values.source, ValuesSource::Defaults(_)),
     });
     objects.chain(releases).collect()
 }

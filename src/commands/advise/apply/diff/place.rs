@@ -17,7 +17,7 @@ pub struct Object<'a> {
 
 #[derive(Clone)]
 pub struct Place {
-    pub tree: Tree,
+    pub tree: Deployed,
     /// The keys that lead to it. With an alias, several routes lead to one node.
     pub route: Vec<String>,
     /// A figure, an entry of a list, or the list that a new entry goes in.
@@ -28,7 +28,7 @@ pub struct Place {
 
 /// One object or one release as it is deployed. Several can be made of the same file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Tree {
+pub enum Deployed {
     Built(usize),
     Values(usize),
 }

@@ -8,7 +8,7 @@ use super::names::{
 use super::place::Object;
 use crate::commands::advise::manifest::Tool;
 use crate::sources::repository::files::Repository;
-use crate::sources::repository::helm::{Chart, Source, Values};
+use crate::sources::repository::helm::{Chart, Values, ValuesSource};
 use crate::sources::repository::node::Position;
 
 /// Values, with the words of their path.
@@ -23,7 +23,7 @@ pub struct Release<'a> {
 }
 
 /// An object, with the words of its names.
-pub struct Owner<'a> {
+pub struct NamedObject<'a> {
     pub object: Object<'a>,
     namespace: Words,
     release: Words,
@@ -42,7 +42,7 @@ pub enum Tie {
     Declared(bool),
 }
 
-impl<'a> Owner<'a> {
+impl<'a> NamedObject<'a> {
     pub fn new(object: Object<'a>) -> Self {
         Self {
             object,
@@ -56,8 +56,9 @@ impl<'a> Owner<'a> {
 
 impl<'a> Release<'a> {
     pub fn new(repository: &Repository, values: &'a Values) -> Self {
-        let (Source::Declared { root: file, .. } | Source::File(file) | Source::Defaults(file)) =
-            values.source;
+        let (ValuesSource::Declared { root: file, .. }
+        | ValuesSource::File(file)
+        | ValuesSource::Defaults(file)) = values.source;
         let path = &repository.files[file].path;
         let folder = values
             .chart
@@ -77,10 +78,10 @@ impl<'a> Release<'a> {
     }
 
     /// None if they aren't its.
-    pub fn tie(&self, repository: &Repository, owner: &Owner<'_>) -> Option<Tie> {
+    pub fn tie(&self, repository: &Repository, owner: &NamedObject<'_>) -> Option<Tie> {
         let object = owner.object;
         let is_for_namespace = || is_named_for(&self.own_path, &owner.namespace);
-        if let Source::Declared {
+        if let ValuesSource::Declared {
             kind,
             name,
             release,
@@ -144,7 +145,7 @@ impl<'a> Release<'a> {
 }
 
 /// For a chart that doesn't label its objects with its name.
-fn names_it(repository: &Repository, chart: &Chart, owner: &Owner<'_>) -> bool {
+fn names_it(repository: &Repository, chart: &Chart, owner: &NamedObject<'_>) -> bool {
     let name = words(&chart.name);
     let line = format!("name: {}", owner.object.manifest.name);
     let mut templates = chart.template_texts(repository);

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::place::{Found, Place, Tree};
+use super::place::{Deployed, Found, Place};
 use super::splice::{Splice, overlap};
 use crate::sources::repository::node::{Node, Position};
 
@@ -18,7 +18,7 @@ pub struct Claim {
 }
 
 pub struct Root<'a> {
-    pub tree: Tree,
+    pub tree: Deployed,
     pub node: &'a Rc<Node>,
     /// A chart's defaults are deployed as they are only if some workload is found in them.
     pub may_be_unused: bool,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::place::{Place, Tree};
+use super::place::{Deployed, Place};
 use crate::commands::advise::apply::change::{Change, What};
 use crate::commands::advise::apply::words::bare;
 use crate::sources::repository::files::Repository;
@@ -26,7 +26,9 @@ pub fn splice(repository: &Repository, place: &Place, change: &Change) -> Option
     let (range, text) = match (&place.list, new) {
         (_, Some(new)) if !is_metric => figure(source, node, &bare(new))?,
         (Some(list), new) => entry(source, list, node, new)?,
-        (None, Some(new)) if matches!(place.tree, Tree::Built(_)) => new_entry(source, node, new)?,
+        (None, Some(new)) if matches!(place.tree, Deployed::Built(_)) => {
+            new_entry(source, node, new)?
+        }
         (None, Some(_)) => return None,
         (None, None) => (
             line_of_key(source, node, place.route.last()?)?,

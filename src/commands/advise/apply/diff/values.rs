@@ -7,15 +7,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::names::{Words, prefer, words};
-use super::place::{Found, Object, Place, Tree, amount};
-use super::release::{Owner, Release, Tie};
+use super::place::{Deployed, Found, Object, Place, amount};
+use super::release::{NamedObject, Release, Tie};
 use super::slots::{Meaning, Slot, slots};
 use crate::commands::advise::apply::change::{Figure, What, pointer};
 use crate::commands::advise::apply::containers::containers;
 use crate::model::quantity::Quantity;
 use crate::model::units::Milli;
 use crate::sources::repository::files::Repository;
-use crate::sources::repository::helm::{Source, Values};
+use crate::sources::repository::helm::{Values, ValuesSource};
 use crate::sources::repository::node::Position;
 
 const NAMING_LABELS: [&str; 4] = [
@@ -80,7 +80,7 @@ impl<'a> Releases<'a> {
         }
     }
 
-    pub fn find(&self, owner: &Owner<'_>, figure: &Figure) -> Found {
+    pub fn find(&self, owner: &NamedObject<'_>, figure: &Figure) -> Found {
         let is_whole_metric = matches!(figure.what, What::Metric(_));
         let target = if is_whole_metric {
             owner.object.target_in(figure)
@@ -104,7 +104,7 @@ impl<'a> Releases<'a> {
     }
 
     /// The files that are likeliest to hold its values.
-    pub fn files_of(&self, owner: &Owner<'_>) -> Vec<Position> {
+    pub fn files_of(&self, owner: &NamedObject<'_>) -> Vec<Position> {
         let ties = self
             .releases
             .iter()
@@ -117,7 +117,7 @@ impl<'a> Releases<'a> {
             .collect()
     }
 
-    fn best(&self, owner: &Owner<'_>, figure: &Figure) -> Vec<Candidate<'_>> {
+    fn best(&self, owner: &NamedObject<'_>, figure: &Figure) -> Vec<Candidate<'_>> {
         let key = figure
             .amount()
             .map(|amount| (Meaning::of(&figure.what), amount.milli_value()));
@@ -176,7 +176,10 @@ impl<'a> Releases<'a> {
     }
 
     fn is_defaults(&self, release: usize) -> bool {
-        matches!(self.releases[release].values.source, Source::Defaults(_))
+        matches!(
+            self.releases[release].values.source,
+            ValuesSource::Defaults(_)
+        )
     }
 
     /// The entry of a list that a target is in. Or else its own key, if the chart has no metric without that.
@@ -241,7 +244,7 @@ impl Candidate<'_> {
     fn place(&self) -> Place {
         let node = Rc::clone(&self.slot.nodes[self.slot.route.len()]);
         Place {
-            tree: Tree::Values(self.release),
+            tree: Deployed::Values(self.release),
             route: self.slot.route.clone(),
             node,
             list: None,
