@@ -175,6 +175,11 @@ fn the_heap_of_a_pod_that_nothing_owns_is_read_from_the_pod() {
     let report = advise(&store, "", &[pod]);
     assert_eq!(advised(&report, "legacy-jvm"), (192, 640));
     assert_reason(&report, "legacy-jvm", "-Xmx of 512Mi");
+
+    // No kubeconfig would help, since a cluster's pods are never listed.
+    let warnings = advise(&store, "", &[])["warnings"].to_string();
+    assert!(warnings.contains("Give the pods with -f"), "{warnings}");
+    assert!(!warnings.contains("kubeconfig"), "{warnings}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use super::manager::managed;
 use super::{container, hpa, proof};
 use crate::commands::advise::advised::{Advised, Report};
+use crate::commands::advise::manifest::Kind;
 use crate::report::units::count;
 use crate::sources::kubernetes::api::ApiError;
 
@@ -43,12 +44,19 @@ pub fn caveat(report: &Report) -> Option<String> {
         .workloads
         .iter()
         .filter(|each| !each.origins.has_manifest);
-    let unread = unread.count() as u64;
-    (unread > 0).then(|| {
+    let kinds: Vec<&str> = unread.map(|each| each.workload.kind.as_str()).collect();
+    // Only workloads are listed in a cluster, and a bare pod is read only from a file.
+    let fix = if kinds.iter().any(|kind| Kind::named(kind).is_some()) {
+        " Give the manifests with -f, or a kubeconfig that can read them."
+    } else if kinds.contains(&"Pod") {
+        " Give the pods with -f, as `kubectl get pods -o yaml` writes them."
+    } else {
+        ""
+    };
+    (!kinds.is_empty()).then(|| {
         format!(
-            "No manifest was read for {}, so heap settings such as -Xmx are unknown there. Give the manifests with \
-             -f, or a kubeconfig that can read them.",
-            count(unread, "workload")
+            "No manifest was read for {}, so heap settings such as -Xmx are unknown there.{fix}",
+            count(kinds.len() as u64, "workload")
         )
     })
 }
