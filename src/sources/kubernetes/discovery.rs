@@ -30,7 +30,6 @@ impl Discovery {
     }
 
     /// Like the HPA controller, it goes by the group and the kind, and pays no heed to the version.
-
     pub async fn resource_of(&self, group: &str, kind: &str) -> Result<Resource, ApiError> {
         let versions = match self.versions(group).await {
             Err(error) if error.cause == Cause::NotFound => Vec::new(),
