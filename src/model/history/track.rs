@@ -36,10 +36,13 @@ impl Track {
             self.first = frame;
         }
         let index = frame - self.first;
-        if index >= self.values.len() {
-            self.values.resize(index + 1, f64::NAN);
+        if index > self.values.len() {
+            self.values.resize(index, f64::NAN);
         }
-        self.values[index] = value;
+        match self.values.get_mut(index) {
+            Some(old) => *old = value,
+            None => self.values.push(value),
+        }
     }
 
     pub fn add(&mut self, frame: usize, value: f64) {

@@ -8,6 +8,7 @@ mod dialect;
 mod discovery;
 mod endpoint;
 mod error;
+mod json;
 mod matcher;
 mod progress;
 mod query;
