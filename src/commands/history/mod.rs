@@ -315,7 +315,7 @@ impl Input {
             for batch in namespace.chunks(HPAS_AT_ONCE) {
                 let histories =
                     history::load(reader, &owners, batch, self.window, resolution).await?;
-                for (history, alternative) in histories.into_iter().zip(alternatives.by_ref()) {
+                for (history, alternative) in histories.zip(alternatives.by_ref()) {
                     let report = Report::new(history, alternative, with_remedies, &self.flags);
                     match &report.what_if {
                         Some(Err(error)) if self.hpas.len() == 1 => bail!("{error}"),

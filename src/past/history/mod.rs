@@ -12,6 +12,7 @@ mod rollouts;
 mod specs;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::facts::{self, Fact};
 use super::owners::{OwnedPod, Owners};
@@ -56,20 +57,17 @@ const OF_PODS: [Fact; 15] = [
     facts::PEAK_UNRECLAIMABLE,
 ];
 
-/// `hpas` are all in one namespace. The number of queries doesn't depend on how many they are.
-pub async fn load(
+/// `hpas` are all in the reader's namespace. The number of queries doesn't depend on how many they are.
+pub async fn load<'a>(
     reader: Reader<'_>,
-    owners: &Owners,
-    hpas: &[Listed],
+    owners: &'a Owners,
+    hpas: &'a [Listed],
     window: Window,
     resolution: Resolution,
-) -> Result<Vec<History>, PrometheusError> {
-    let Some(Listed { namespace, .. }) = hpas.first() else {
-        return Ok(Vec::new());
-    };
+) -> Result<impl Iterator<Item = History> + use<'a>, PrometheusError> {
     let mut table = Table::default();
     let mut read = async |names: Names<'_>, facts: &[Fact]| {
-        let reader = reader.within(namespace).only(names);
+        let reader = reader.only(names);
         let plan = |fact| resolution.plan(fact, window);
         reader.add_to(&mut table, facts, plan).await
     };
@@ -83,7 +81,7 @@ pub async fn load(
         of_kind.retain(|fact| fact.subject == replicas.subject && !names.is_empty());
         read(Names::OneOf(&names), &of_kind).await?;
     }
-    let pods = |hpa: &Listed| owners.pods_of(namespace, &hpa.target.kind, &hpa.target.name);
+    let pods = |hpa: &Listed| owners.pods_of(&hpa.namespace, &hpa.target.kind, &hpa.target.name);
     let prefixes: BTreeSet<&str> = hpas.iter().map(pods).filter_map(common_prefix).collect();
     if !prefixes.is_empty() {
         let peaks = match resolution {
@@ -95,8 +93,11 @@ pub async fn load(
     }
 
     table.drop_stray_containers();
-    let history = |hpa| join::join(hpa, pods(hpa), &table, window, resolution);
-    Ok(hpas.iter().map(history).collect())
+    // Each history is made when it is wanted, and the series are freed with the last.
+    let tables = std::iter::repeat_n(Rc::new(table), hpas.len());
+    let history =
+        move |(hpa, table): (_, Rc<Table>)| join::join(hpa, pods(hpa), &table, window, resolution);
+    Ok(hpas.iter().zip(tables).map(history))
 }
 
 fn common_prefix(sorted: &[OwnedPod]) -> Option<&str> {

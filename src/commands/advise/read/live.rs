@@ -210,8 +210,8 @@ impl Pass<'_> {
         let mut autoscaled = autoscaled.into_iter();
         for batch in hpas.chunks(HPAS_AT_ONCE) {
             let histories = history::load(reader, owners, batch, self.window, self.resolution());
-            for (history, subject) in histories.await?.iter().zip(&mut autoscaled) {
-                advised.push(namespace.advise(subject, Some(history)));
+            for (history, subject) in histories.await?.zip(&mut autoscaled) {
+                advised.push(namespace.advise(subject, Some(&history)));
             }
         }
         Ok(advised)
