@@ -19,6 +19,7 @@ pub mod scale;
 pub mod secrets;
 pub mod selector;
 pub mod series;
+pub mod series_labels;
 pub mod units;
 pub mod usage;
 pub mod words;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::meta::Labels;
+use crate::model::series_labels::SeriesLabels;
 use crate::model::units::DAY;
 
 /// A span of time, with both of its ends.
@@ -24,7 +24,7 @@ pub struct Sample {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Series {
-    pub labels: Labels,
+    pub labels: SeriesLabels,
     /// Oldest first.
     pub samples: Vec<Sample>,
 }
@@ -105,7 +105,7 @@ impl Window {
 impl Series {
     /// Empty if the series lacks it, as in PromQL.
     pub fn label(&self, name: &str) -> &str {
-        self.labels.get(name).map_or("", String::as_str)
+        self.labels.get(name).unwrap_or_default()
     }
 
     /// The newest value at `millis`, unless it is older than `max_age_millis`.
@@ -161,7 +161,7 @@ mod tests {
     fn a_gap_has_no_value_and_does_not_move_the_interval() {
         let samples = [0, 30, 60, 900].map(|millis| Sample { millis, value: 1.0 });
         let series = Series {
-            labels: Labels::new(),
+            labels: SeriesLabels::default(),
             samples: samples.to_vec(),
         };
         let values = [-1, 0, 100, 500, 900].map(|millis| series.at(millis, 60));

@@ -80,7 +80,7 @@ impl PackedSeries {
             }
         }
         Series {
-            labels: self.labels,
+            labels: self.labels.into_iter().collect(),
             samples,
         }
     }

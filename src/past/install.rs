@@ -46,7 +46,7 @@ pub async fn how_to_keep_series(
     let query = Query::new([reader.usual(WORKING_SET)], plan.sampling);
     let query = query.by(Aggregate::Count, &MARKING_LABELS);
     let answer = reader.store.read(&query, plan.window).await?;
-    let labels = answer.iter().flat_map(|series| &series.labels);
+    let labels = answer.iter().flat_map(|series| series.labels.iter());
     let mut signs = Vec::from_iter(labels.map(|(name, value)| format!("{name}={value}")));
     signs.push(reader.store.origin().to_string());
     Ok(by_signs(&signs.join(" ")))

@@ -105,7 +105,7 @@ impl Links {
                 self.labelled.insert(key(pod, "pod"), named);
             }
             if let Some(revision) = pod.labels.get("revision") {
-                self.revisions.insert(key(pod, "pod"), revision.clone());
+                self.revisions.insert(key(pod, "pod"), revision.to_owned());
             }
         }
     }

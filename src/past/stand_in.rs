@@ -57,7 +57,7 @@ fn as_state_metrics(series: &mut Series) {
             ("target_type", other) => other.to_lowercase(),
             (_, value) => value.to_owned(),
         };
-        series.labels.insert(usual.to_owned(), value);
+        series.labels.insert(usual, &value);
     }
     if series.label("target_type") == "Utilization" {
         change_values(series, |ratio| (ratio * 100.0).round());
@@ -65,7 +65,7 @@ fn as_state_metrics(series: &mut Series) {
 }
 
 fn flag(series: &mut Series, label: &str, value: &str) {
-    series.labels.insert(label.to_owned(), value.to_owned());
+    series.labels.insert(label, value);
     change_values(series, |_| 1.0);
 }
 

@@ -45,16 +45,17 @@ impl Table {
     pub fn drop_stray_containers(&mut self) {
         for row in self.0.values_mut() {
             let maxima = row.of(HPA_MAX).iter();
-            let strays =
-                Vec::from_iter(maxima.filter_map(|series| series.labels.get("container").cloned()));
+            let strays = Vec::from_iter(
+                maxima.filter_map(|series| series.labels.get("container").map(str::to_owned)),
+            );
             let of_hpa = row
                 .0
                 .iter_mut()
                 .filter(|(fact, _)| fact.subject == HPA_LABEL);
             for series in of_hpa.flat_map(|(_, all)| all) {
-                series
-                    .labels
-                    .retain(|name, value| name != "container" || !strays.contains(value));
+                series.labels.retain(|name, value| {
+                    name != "container" || strays.iter().all(|stray| stray != value)
+                });
             }
         }
     }

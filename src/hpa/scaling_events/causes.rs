@@ -3,18 +3,13 @@
 use std::ops::RangeInclusive;
 
 use super::event::{Bound, Cause, Event, MetricValue};
+use super::evidence::{Evidence, REACTION_SECONDS, SAMPLE_SKEW_SECONDS, target_of};
 use super::growth::growth;
-use super::metrics::{MetricHistory, amount};
+use super::metrics::amount;
 use super::scalings::{Scaling, Witness};
-use crate::hpa::controller::flags::{Flags, Tolerances};
-use crate::model::history::History;
-use crate::model::hpa::{Hpa, Source, Target};
+use crate::model::hpa::{Source, Target};
 use crate::model::units::Milli;
 
-/// How long the HPA may take to act on a change in full, beyond its stabilization window: new pods have to start.
-const REACTION_SECONDS: i64 = 120;
-/// How far a metric's samples may be from the moment at which the controller saw it.
-const SAMPLE_SKEW_SECONDS: i64 = 30;
 /// With samples further apart, the metrics are too coarse to say that the HPA can't have made a change.
 const FINE_SAMPLE_SECONDS: i64 = 60;
 /// How much more than any sample shows the controller may have seen, and how much less.
@@ -23,54 +18,7 @@ const UNSEEN_DIP: f64 = 1.15;
 /// A mean request that moves by less has not changed.
 const REQUEST_NOISE: f64 = 0.01;
 
-/// All that is known about one scaling.
-pub struct Evidence<'a> {
-    history: &'a History,
-    metrics: &'a [MetricHistory],
-    scaling: Scaling,
-    is_scale_out: bool,
-    spec: &'a Hpa,
-    /// The frames of the scrapes before and after it.
-    before: usize,
-    frame: usize,
-    /// The stabilization window for its direction.
-    window_seconds: i64,
-    tolerances: Tolerances,
-}
-
-impl<'a> Evidence<'a> {
-    /// None if there was no HPA at the time.
-    pub fn new(
-        history: &'a History,
-        metrics: &'a [MetricHistory],
-        scaling: Scaling,
-        flags: &Flags,
-    ) -> Option<Self> {
-        let grid = history.grid;
-        let before = grid.nearest(scaling.before.as_second());
-        // With a coarse grid, the nearest frame can be from before the scrape.
-        let frame = grid.frames_in(scaling.time.as_second() - grid.second(0));
-        let frame = frame.min(grid.len() - 1);
-        let spec = history.spec(frame).or(history.spec(before))?;
-        let is_scale_out = scaling.to > scaling.from;
-        let window = if is_scale_out {
-            flags.scale_up_window(spec)
-        } else {
-            flags.scale_down_window(spec)
-        };
-        Some(Self {
-            history,
-            metrics,
-            scaling,
-            is_scale_out,
-            spec,
-            before,
-            frame,
-            window_seconds: window.as_secs(),
-            tolerances: flags.tolerances_for(spec),
-        })
-    }
-
+impl Evidence<'_> {
     pub fn explain(&self, earlier: &[Event]) -> Event {
         let metric = self.leading_metric();
         let cause = self.cause(metric.as_ref(), earlier);
@@ -135,22 +83,6 @@ impl<'a> Evidence<'a> {
             .rfind(|event| event.is_scale_out() != self.is_scale_out);
         let first = turn.map_or(0, |event| self.history.grid.nearest(event.time.as_second()));
         first..=self.frame
-    }
-
-    fn frames_back(&self, seconds: i64) -> RangeInclusive<usize> {
-        let frames = self.history.grid.frames_in(seconds);
-        self.before.saturating_sub(frames)..=self.frame
-    }
-
-    /// The frames in which a change can be the cause.
-    fn recent_frames(&self) -> RangeInclusive<usize> {
-        self.frames_back(self.window_seconds + REACTION_SECONDS)
-    }
-
-    fn recent_specs(&self) -> impl Iterator<Item = &'a Hpa> {
-        let history = self.history;
-        self.recent_frames()
-            .filter_map(move |frame| history.spec(frame).map(AsRef::as_ref))
     }
 
     fn bounds_changed(&self) -> Option<Cause> {
@@ -321,58 +253,4 @@ impl<'a> Evidence<'a> {
         let is_stabilized = self.window_seconds >= FINE_SAMPLE_SECONDS;
         is_stabilized && asked > if is_suspect { to } else { to * UNSEEN_DIP }
     }
-
-    fn in_force(&self) -> impl Iterator<Item = &'a MetricHistory> {
-        let metrics = self.metrics;
-        self.spec.metrics.iter().filter_map(move |metric| {
-            let target = metric.target?;
-            metrics.iter().find(|each| each.is(&metric.source, target))
-        })
-    }
-
-    fn ratio(&self, metric: &MetricHistory) -> Option<f64> {
-        Some(self.value(metric)? / amount(target_of(self.spec, &metric.source)?))
-    }
-
-    /// The highest value around a scale-out, and the lowest just before a scale-in.
-    fn value(&self, metric: &MetricHistory) -> Option<f64> {
-        let frames = self.frames_back(SAMPLE_SKEW_SECONDS);
-        if !self.is_scale_out {
-            let earlier =
-                (*frames.start()..=self.before).filter_map(|frame| metric.value.get(frame));
-            return earlier.reduce(f64::min).or(metric.value.get(self.frame));
-        }
-        let reported = frames.clone().filter_map(|frame| metric.value.get(frame));
-        let reported = reported.reduce(f64::max);
-        if reported > metric.target.get(self.frame) {
-            return reported;
-        }
-        let measured = frames.filter_map(|frame| metric.measured.get(frame));
-        measured.chain(reported).reduce(f64::max)
-    }
-
-    /// For a scale-in, the one that was the last to let go.
-    fn leading_metric(&self) -> Option<MetricValue> {
-        let weight = |metric: &MetricHistory| {
-            let earlier = self.recent_frames().filter_map(|frame| metric.ratio(frame));
-            match self.is_scale_out {
-                true => self.ratio(metric),
-                false => earlier.reduce(f64::max),
-            }
-        };
-        let weighed = self
-            .in_force()
-            .filter_map(|each| Some((each, weight(each)?)));
-        let (leading, _) = weighed.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        Some(MetricValue {
-            source: leading.source.clone(),
-            target: target_of(self.spec, &leading.source)?,
-            value: self.value(leading)?,
-        })
-    }
-}
-
-fn target_of(spec: &Hpa, source: &Source) -> Option<Target> {
-    let mut metrics = spec.metrics.iter();
-    metrics.find(|metric| metric.source == *source)?.target
 }

@@ -83,6 +83,11 @@ impl Event {
         self.to > self.from
     }
 
+    /// Whether the HPA took back what something else had just done.
+    pub fn is_correction(&self) -> bool {
+        matches!(self.cause, Cause::Usage { corrects_outside, .. } if corrects_outside)
+    }
+
     pub fn growth(&self) -> Option<&Growth> {
         match &self.cause {
             Cause::Usage { growth, .. } => growth.as_ref(),

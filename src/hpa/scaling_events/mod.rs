@@ -2,6 +2,7 @@
 
 mod causes;
 pub mod event;
+mod evidence;
 mod growth;
 pub mod metrics;
 mod scalings;
@@ -11,8 +12,8 @@ use std::cmp::Reverse;
 
 use super::controller::flags::Flags;
 use crate::model::history::History;
-use causes::Evidence;
 use event::{Event, Growth};
+use evidence::Evidence;
 use metrics::MetricHistory;
 use summary::Summary;
 

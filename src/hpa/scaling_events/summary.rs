@@ -114,15 +114,8 @@ pub fn is_at_maximum(spec: &Hpa, replicas: i32) -> bool {
 }
 
 fn reversal_seconds(events: &[Event]) -> Vec<i64> {
-    let is_by_usage = |event: &Event| {
-        matches!(
-            event.cause,
-            Cause::Usage {
-                corrects_outside: false,
-                ..
-            }
-        )
-    };
+    let is_by_usage =
+        |event: &Event| matches!(event.cause, Cause::Usage { .. }) && !event.is_correction();
     let mut seconds = Vec::new();
     for pair in events.windows(2) {
         let (scale_in, scale_out) = (&pair[0], &pair[1]);

@@ -111,12 +111,12 @@ impl dyn Store + '_ {
     fn require_one_cluster(&self, all: &[Series]) -> Result<(), PrometheusError> {
         for label in CLUSTER_LABELS {
             let values = all.iter().filter_map(|series| series.labels.get(label));
-            let values: BTreeSet<&String> = values.collect();
+            let values: BTreeSet<&str> = values.collect();
             if values.len() > 1 {
                 return Err(PrometheusError::SeveralClusters {
                     origin: self.origin().clone(),
                     label: label.to_owned(),
-                    values: values.into_iter().cloned().collect(),
+                    values: values.into_iter().map(str::to_owned).collect(),
                 });
             }
         }

@@ -7,10 +7,11 @@ use super::json::{Json, Read, unexpected};
 use crate::model::series::{Sample, Series};
 
 pub const MAX_REPLY_BYTES: usize = 256 << 20;
-/// About what a series takes before its samples and its labels, most of it for the first node of the labels' tree.
+/// About what a series takes before its samples and its labels, with its place in a table.
 const SERIES_BYTES: usize = 640;
 /// The same for a label, before its text.
 const LABEL_BYTES: usize = 128;
+const USUAL_LABELS: usize = 16;
 const PAST_THE_LIMIT: &str = "its series would take more than the limit of 256 MiB";
 
 /// The year 9999, so that no arithmetic on times can overflow.
@@ -35,7 +36,7 @@ pub fn answer(body: &[u8]) -> Result<Option<Answer>, Failure> {
     let (mut json, mut decoder) = (Json(body), Decoder::default());
     let (mut status, mut has_data) = (None::<String>, false);
     json.object(|json, key| {
-        match key.as_str() {
+        match &*key {
             _ if json.skips_null() => {}
             "status" => status = Some(json.value()?),
             "data" => {
@@ -60,7 +61,7 @@ pub fn answer(body: &[u8]) -> Result<Option<Answer>, Failure> {
 
 impl Decoder {
     fn data(&mut self, json: &mut Json<'_>) -> Read {
-        json.object(|json, key| match key.as_str() {
+        json.object(|json, key| match &*key {
             "result" => json.list(|json| self.row(json)),
             _ => skip(json),
         })
@@ -69,14 +70,9 @@ impl Decoder {
     /// A vector's row has `value`, and a matrix's has `values`.
     fn row(&mut self, json: &mut Json<'_>) -> Read {
         let (mut series, spent_before) = (Series::default(), self.spent);
-        json.object(|json, key| match key.as_str() {
+        json.object(|json, key| match &*key {
             _ if json.skips_null() => Ok(()),
-            "metric" => json.object(|json, name| {
-                let value: String = json.value()?;
-                self.spend(LABEL_BYTES + name.len() + value.len())?;
-                series.labels.insert(name, value);
-                Ok(())
-            }),
+            "metric" => self.labels(json, &mut series),
             "value" => self.sample(json, &mut series),
             "values" => json.list(|json| self.sample(json, &mut series)),
             _ => skip(json),
@@ -88,6 +84,18 @@ impl Decoder {
         series.samples.shrink_to_fit();
         self.answer.series.push(series);
         self.spend(SERIES_BYTES)
+    }
+
+    fn labels(&mut self, json: &mut Json<'_>, series: &mut Series) -> Read {
+        let mut labels = Vec::with_capacity(USUAL_LABELS);
+        json.object(|json, name| {
+            let value = json.text()?;
+            self.spend(LABEL_BYTES + name.len() + value.len())?;
+            labels.push((name, value));
+            Ok(())
+        })?;
+        series.labels = labels.into_iter().collect();
+        Ok(())
     }
 
     /// What isn't a number is a gap.

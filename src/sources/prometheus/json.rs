@@ -1,6 +1,8 @@
-//! Steps through a reply's JSON, and leaves all but its lists and numbers to serde.
+//! Steps through a reply's JSON, and leaves all but its lists, numbers and plain strings to serde.
 //!
 //! A reply is nearly all samples, and through serde alone they took half the time of `advise`.
+
+use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
@@ -15,7 +17,7 @@ pub struct Json<'a>(pub &'a [u8]);
 
 pub type Read<T = ()> = Result<T, Failure>;
 
-impl Json<'_> {
+impl<'a> Json<'a> {
     pub fn value<T: DeserializeOwned>(&mut self) -> Read<T> {
         let mut values = serde_json::Deserializer::from_slice(self.0).into_iter();
         let value = values.next().ok_or_else(|| unexpected("a value"))?;
@@ -23,10 +25,23 @@ impl Json<'_> {
         value.map_err(|error| Failure::NotPrometheus(excerpt(&error.to_string())))
     }
 
+    pub fn text(&mut self) -> Read<Cow<'a, str>> {
+        if let [b'"', rest @ ..] = self.0
+            && let Some(end) = rest
+                .iter()
+                .position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))
+            && let (Ok(plain), b'"') = (str::from_utf8(&rest[..end]), rest[end])
+        {
+            self.0 = &rest[end + 1..];
+            return Ok(Cow::Borrowed(plain));
+        }
+        self.value().map(Cow::Owned)
+    }
+
     /// `read` gets each key, and must read its value. Null is as an empty one.
-    pub fn object(&mut self, mut read: impl FnMut(&mut Self, String) -> Read) -> Read {
+    pub fn object(&mut self, mut read: impl FnMut(&mut Self, Cow<'a, str>) -> Read) -> Read {
         self.items([b'{', b'}'], |json| {
-            let key = json.value()?;
+            let key = json.text()?;
             json.expect(b':')?;
             read(json, key)
         })
@@ -68,8 +83,8 @@ impl Json<'_> {
             Some(value) => value,
             None => {
                 self.0 = before;
-                let text: String = self.value()?;
-                text.parse()
+                self.text()?
+                    .parse()
                     .map_err(|_| unexpected("a number in a string"))?
             }
         };

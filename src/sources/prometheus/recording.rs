@@ -13,8 +13,8 @@ use super::error::{Notice, Origin, PrometheusError};
 use super::matcher::{LabelFilter, Matcher};
 use super::query::{Aggregate, Function, Query, Sampling};
 use super::store::{Answer, Store};
-use crate::model::meta::Labels;
 use crate::model::series::{Sample, Series, Window, millis};
+use crate::model::series_labels::SeriesLabels;
 
 const NAME: &str = "__name__";
 const LOOKBACK: Duration = Duration::from_secs(300);
@@ -180,13 +180,13 @@ pub(super) fn combined(
     keeps: impl Fn(&str) -> bool,
     combine: impl Fn(&[f64]) -> f64,
 ) -> Vec<Series> {
-    let mut groups: BTreeMap<Labels, Vec<Sample>> = BTreeMap::new();
+    let mut groups: BTreeMap<SeriesLabels, Vec<Sample>> = BTreeMap::new();
     for mut series in all {
         series.labels.retain(|name, _| keeps(name));
         let group = groups.entry(series.labels).or_default();
         group.append(&mut series.samples);
     }
-    let one_series = |(labels, mut samples): (Labels, Vec<Sample>)| {
+    let one_series = |(labels, mut samples): (SeriesLabels, Vec<Sample>)| {
         samples.sort_by_key(|sample| sample.millis);
         let times = samples.chunk_by(|a, b| a.millis == b.millis);
         let samples = times.map(|same| Sample {

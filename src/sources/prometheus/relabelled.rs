@@ -85,7 +85,11 @@ impl<S: Store> Relabelled<S> {
             labels.extend(Vec::from_iter(moved.map(|(_, moved)| *moved)));
         }
         let mut answer = self.store.read(&query, window).await?;
-        let restored: usize = answer.iter_mut().map(restore_labels).sum();
+        let restored = answer
+            .iter_mut()
+            .map(restore_labels)
+            .filter(|&was| was)
+            .count();
         match query.grouping {
             // The exporter's own labels kept apart what belongs together.
             Some((aggregate, _)) if restored > 0 => {
@@ -148,21 +152,23 @@ fn in_each_place(selector: &Matcher) -> [Matcher; 3] {
     ]
 }
 
-/// Returns how many labels were moved back.
-fn restore_labels(series: &mut Series) -> usize {
-    let mut restored = 0;
-    for (label, moved) in MOVED_LABELS {
-        if let Some(value) = series.labels.remove(moved) {
-            series.labels.insert(label.to_owned(), value);
-            restored += 1;
-        }
+/// Returns whether any had to be.
+fn restore_labels(series: &mut Series) -> bool {
+    let labels = series.labels.iter();
+    if labels.clone().all(|label| as_written(label).is_none()) {
+        return false;
     }
-    for (label, words) in CAPITALISED {
-        if let Some(value) = series.labels.get_mut(label)
-            && let Some(word) = words.iter().find(|word| word.eq_ignore_ascii_case(value))
-        {
-            (*word).clone_into(value);
-        }
+    let intact = labels.clone().filter(|&label| as_written(label).is_none());
+    series.labels = intact.chain(labels.filter_map(as_written)).collect();
+    true
+}
+
+/// None for a label that is so already.
+fn as_written<'a>((name, value): (&'a str, &'a str)) -> Option<(&'a str, &'a str)> {
+    if let Some((label, _)) = MOVED_LABELS.iter().find(|(_, moved)| *moved == name) {
+        return Some((label, value));
     }
-    restored
+    let (_, words) = CAPITALISED.iter().find(|(label, _)| *label == name)?;
+    let word = *words.iter().find(|word| word.eq_ignore_ascii_case(value))?;
+    (word != value).then_some((name, word))
 }

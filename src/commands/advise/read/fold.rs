@@ -95,12 +95,13 @@ impl<'a> Fold<'a> {
         let pod_starts = pod::starts(row);
         let mut seen: Option<Range<usize>> = None;
         for container in pod::containers(row) {
+            let is_lasting = container.role().is_lasting();
             let steps = stretch.steps(container);
             let used = steps.first().zip(steps.last());
             let used = used.map(|(first, last)| first.frame..last.frame + 1);
             // An init container's figures hold for its pod's life. And one that dies at each start may never be caught.
-            let outlasts_usage = !container.role().is_lasting()
-                || ends.iter().any(|end| end.container == container.name);
+            let outlasts_usage =
+                !is_lasting || ends.iter().any(|end| end.container == container.name);
             let declared = (outlasts_usage && !releases.is_of_jobs())
                 .then(|| declared_frames(container, &pod_starts, stretch, grid));
             let Some(frames) = spanning(used, declared.flatten()) else {
@@ -108,9 +109,8 @@ impl<'a> Fold<'a> {
             };
             let runs = self.runs.entry((&pod.name, container.name.to_owned()));
             let runs = runs.or_insert_with(|| {
-                let is_evictable = container.role().is_lasting();
                 let is_own = |end: &&End| {
-                    end.container == container.name || (end.container.is_empty() && is_evictable)
+                    end.container == container.name || (end.container.is_empty() && is_lasting)
                 };
                 Runs::new(
                     Arc::from(&*pod.name),

@@ -167,7 +167,7 @@ async fn namespaces(
     let names = all
         .iter()
         .filter_map(|series| series.labels.get("namespace"));
-    Ok(names.cloned().collect())
+    Ok(names.map(str::to_owned).collect())
 }
 
 impl Pass<'_> {

@@ -14,6 +14,7 @@ use crate::past::table::bytes;
 pub struct Releases<'a> {
     workload: &'a Workload,
     /// The frame after each release's last. Where pods have no revision each is its own, by its name and its start.
+    /// Jobs have no releases.
     ends: BTreeMap<(&'a str, i64), usize>,
     /// By container, for this stretch.
     spans: BTreeMap<String, Vec<Span>>,
@@ -55,7 +56,7 @@ impl<'a> Releases<'a> {
             if start >= frames.end {
                 continue;
             }
-            if container.role().is_lasting() {
+            if !self.is_of_jobs() && container.role().is_lasting() {
                 let has_revision = pod.revision != self.workload.name;
                 let release = if has_revision {
                     (&*pod.revision, 0)
@@ -101,7 +102,7 @@ impl<'a> Releases<'a> {
         let mut ends: BTreeSet<usize> = self.ends.values().copied().collect();
         let last = ends.last().copied().unwrap_or(0);
         // Pods that run side by side are scraped at different moments, so their ends may be a step apart.
-        ends.retain(|&end| end + 1 < last && !self.is_of_jobs());
+        ends.retain(|&end| end + 1 < last);
         ends.into_iter().collect()
     }
 }

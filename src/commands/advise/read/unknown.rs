@@ -22,8 +22,7 @@ impl Unknowns<'_> {
         let lacks_limits = self.lacks.first_of(&[facts::ANY_LIMIT]).is_some();
         subject.has_unknown_limits = lacks_limits && !subject.origins.has_manifest;
         // A Job's container doesn't restart, so only its present state tells of a kill.
-        let is_a_job = matches!(subject.workload.kind.as_str(), "CronJob" | "Job");
-        if is_a_job && self.lacks.first_of(&[facts::TERMINATED]).is_some() {
+        if subject.workload.is_job() && self.lacks.first_of(&[facts::TERMINATED]).is_some() {
             let containers = subject.folded.containers.values_mut();
             containers.for_each(|observed| observed.can_show_kills = false);
         }

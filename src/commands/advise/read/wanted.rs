@@ -43,8 +43,8 @@ impl Wanted<'_> {
     /// What the names of all wanted pods begin with, where that narrows the queries.
     pub fn pod_prefix(&self, members: &[Member<'_>]) -> Option<&str> {
         let name = self.workload?.name.as_str();
-        let mut pods = members.iter().flat_map(Member::pod_names);
-        pods.all(|pod| pod.starts_with(name)).then_some(name)
+        let mut pods = members.iter().flat_map(|member| member.pods);
+        pods.all(|pod| pod.name.starts_with(name)).then_some(name)
     }
 
     pub fn require_found(
@@ -94,11 +94,5 @@ impl Wanted<'_> {
         let object = self.objects.hpa_of(namespace, kind, name).cloned();
         let mut own = stored.map(Listed::identity).chain(object);
         self.names_an_autoscaler() && own.any(|hpa| wanted.is_hpa(&hpa))
-    }
-}
-
-impl<'a> Member<'a> {
-    pub fn pod_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.pods.iter().map(|pod| pod.name.as_str())
     }
 }

@@ -9,6 +9,8 @@ use crate::report::screen::PLAIN;
 use crate::report::table::Table;
 use crate::report::units;
 
+const FROM_OUTSIDE: &str = "scaling from outside";
+
 pub fn table(report: &Report) -> Table {
     let mut table = Table::new(&["TIME", "REPLICAS", "CAUSE"]);
     for burst in report.scaling.bursts() {
@@ -107,28 +109,12 @@ pub fn short_cause(event: &Event) -> String {
         .metric
         .as_ref()
         .map(|metric| phrases::metric(&metric.source));
+    if let Some(growth) = event.growth() {
+        return format!("the {}", part_of(growth));
+    }
     match (&event.cause, metric) {
-        (
-            Cause::Usage {
-                growth: Some(growth),
-                ..
-            },
-            _,
-        ) => {
-            format!(
-                "the {} of {}",
-                phrases::part(growth.part.as_deref()),
-                growth.container
-            )
-        }
-        (
-            Cause::Usage {
-                corrects_outside: true,
-                ..
-            }
-            | Cause::Outside,
-            _,
-        ) => "scaling from outside".to_owned(),
+        (Cause::Outside, _) => FROM_OUTSIDE.to_owned(),
+        _ if event.is_correction() => FROM_OUTSIDE.to_owned(),
         (Cause::Usage { .. }, Some(metric)) => metric,
         (Cause::RequestChanged { .. }, _) => "a changed request".to_owned(),
         (Cause::TargetChanged { .. }, _) => "a changed target".to_owned(),
@@ -154,12 +140,13 @@ fn value_against_target(metric: &MetricValue) -> String {
     )
 }
 
+fn part_of(growth: &Growth) -> String {
+    let part = phrases::part(growth.part.as_deref());
+    format!("{part} of {}", growth.container)
+}
+
 fn moved(growth: &Growth) -> String {
-    let what = format!(
-        "{} of {}",
-        phrases::part(growth.part.as_deref()),
-        growth.container
-    );
+    let what = part_of(growth);
     let to = units::bytes(growth.to);
     match growth.from {
         None => format!("most of it the {what}, at {to} a pod"),

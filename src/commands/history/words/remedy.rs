@@ -5,7 +5,7 @@ use crate::hpa::replay::difference::Difference;
 use crate::hpa::replay::held::{self, HeldByMemory};
 use crate::hpa::replay::remedy::{Remedy, Window};
 use crate::hpa::replay::report::Report;
-use crate::hpa::scaling_events::event::Cause;
+use crate::hpa::scaling_events::event::Event;
 use crate::model::hpa::Hpa;
 use crate::report::freeing;
 
@@ -23,20 +23,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
              container with no request, or a metrics API that is down."
         ));
     }
-    let is_correction = |cause: &Cause| {
-        matches!(
-            cause,
-            Cause::Usage {
-                corrects_outside: true,
-                ..
-            }
-        )
-    };
-    if scaling
-        .events
-        .iter()
-        .any(|event| is_correction(&event.cause))
-    {
+    if scaling.events.iter().any(Event::is_correction) {
         sentences.push(
             "Leave the replicas to the HPA, which undoes any other change. If a deployment sets them, take `replicas` out of \
              the workload's manifest."
