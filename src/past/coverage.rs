@@ -1,9 +1,12 @@
 //! Which facts a store could show. No command concludes anything from the absence of one that it couldn't.
 
+use std::collections::BTreeSet;
+
 use super::facts::{self, Fact};
 use super::reader::Reader;
 use crate::model::series::Window;
-use crate::sources::prometheus::{PrometheusError, Store};
+use crate::model::units::HOUR;
+use crate::sources::prometheus::{Aggregate, Function, PrometheusError, Query, Sampling, Store};
 
 /// The part of the window in which the store has the first of two facts, or else the second. Fails if it has neither,
 /// or has several clusters.
@@ -52,4 +55,31 @@ pub async fn can_show_kills(reader: Reader<'_>, window: Window) -> Result<bool, 
         || highest(facts::LAST_END_REASON).await?.is_some()
         // A container has no reason until it has ended once.
         || highest(facts::RESTARTS).await? == Some(0.0))
+}
+
+/// Whether cAdvisor lately measured a container that kube-state-metrics doesn't list, though it lists its neighbours.
+pub async fn has_unlisted_container(
+    reader: Reader<'_>,
+    window: Window,
+) -> Result<bool, PrometheusError> {
+    let names = async |facts: &[Fact]| {
+        let query = Query::new(
+            reader.selectors(facts).await?,
+            Sampling::each(HOUR, Function::Count),
+        );
+        let query = query.by(Aggregate::Count, &["namespace", "container"]);
+        reader.store.read(&query, Window::instant(window.end)).await
+    };
+    let (measured, listed) = tokio::try_join!(
+        names(&[facts::WORKING_SET]),
+        names(&[facts::CONTAINER_INFO, facts::RESTARTS])
+    )?;
+    let namespaces = BTreeSet::from_iter(listed.iter().map(|each| each.label("namespace")));
+    let listed = BTreeSet::from_iter(listed.iter().map(|each| &each.labels));
+    Ok(measured.iter().any(|each| {
+        // Those of `kubectl debug` are in no list.
+        !each.label("container").starts_with("debugger")
+            && namespaces.contains(each.label("namespace"))
+            && !listed.contains(&each.labels)
+    }))
 }

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 
-use super::coverage::can_show_kills;
+use super::coverage::{can_show_kills, has_unlisted_container};
 use super::facts::{self, Fact};
 use super::install::how_to_keep_series;
 use super::reader::Reader;
@@ -78,6 +78,13 @@ static KILLS: Need = need(
     None,
     "OOM kills can't be seen",
 );
+/// With none of their series, only cAdvisor shows that there are any.
+static INIT_CONTAINERS: Need = need(
+    ALL,
+    &[facts::INIT_INFO, facts::OWN_START],
+    None,
+    SIDECARS_UNKNOWN,
+);
 #[rustfmt::skip]
 static NEEDS: &[Need] = &[
     need(ALL, &[facts::WORKING_SET, facts::OWN_WORKING_SET], None, ""),
@@ -123,6 +130,12 @@ impl Lacks {
             .filter(is_asked_for)
             .map(|need| need.if_unmet(reader, window));
         let mut needs = Vec::from_iter(try_join_all(unmet).await?.into_iter().flatten());
+        if needs.iter().all(|need| need.effect != SIDECARS_UNKNOWN)
+            && INIT_CONTAINERS.if_unmet(reader, window).await?.is_some()
+            && has_unlisted_container(reader, window).await?
+        {
+            needs.push(&INIT_CONTAINERS);
+        }
         if is_asked_for(&&KILLS) && !can_show_kills(reader, window).await? {
             needs.push(&KILLS);
         }

@@ -297,6 +297,24 @@ fn a_namespace_in_which_nothing_ran_is_not_blamed_on_the_scrapes() {
 }
 
 #[test]
+fn a_store_with_no_series_of_init_containers_says_so_where_one_runs() {
+    let warnings = |unlisted: &str| {
+        let mut past = Past::of([web(256, 1024, restarted(120.0))]);
+        let labels = format!(r#"pod="web-5d8f-a",container="{unlisted}""#);
+        past.add(
+            "container_memory_working_set_bytes",
+            &labels,
+            &[-600, -300, 0],
+            |_| 1e7,
+        );
+        advise(&past.store(), "", &[])["warnings"].to_string()
+    };
+    let lack = "no kube_pod_init_container_info, so native sidecars";
+    assert!(warnings("proxy").contains(lack));
+    assert!(!warnings("debugger-x7k2p").contains(lack));
+}
+
+#[test]
 fn exits_that_began_with_a_lower_limit_are_advised_back() {
     let tries = (-HOUR..0)
         .step_by(600)
