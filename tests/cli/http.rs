@@ -71,6 +71,24 @@ fn gzip_carries_the_same_series() {
 }
 
 #[test]
+fn a_reply_is_gzipped_only_for_a_client_that_accepts_it() {
+    let server = Server::start("--demo");
+    for (offers, is_accepted) in [
+        ("gzip, deflate, br, zstd", true),
+        ("br;q=1.0, GZIP; q=0.8", true),
+        ("gzip;q=0.0, identity", false),
+        ("identity", false),
+        ("", false),
+    ] {
+        for route in ["/", "/metrics", "/api/v1/node"] {
+            let reply = server.get(route, &[("accept-encoding", offers)]);
+            let unpacked = std::io::read_to_string(GzDecoder::new(&reply.body[..]));
+            assert_eq!(unpacked.is_ok(), is_accepted, "{route} {offers}");
+        }
+    }
+}
+
+#[test]
 fn every_route_answers_from_any_folder() {
     let server =
         Server::of(command("serve --demo --web.listen-address localhost:0").current_dir("/"));

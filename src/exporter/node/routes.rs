@@ -113,15 +113,15 @@ async fn metrics(State(exporter): Shared, request: HeaderMap) -> Result<Response
 
 async fn node(State(exporter): Shared, request: HeaderMap) -> Result<Response, Unavailable> {
     let (slot, snapshot) = exporter.read(&request, Detail::Risks).await?;
-    Ok(slot.stream("application/json", move |chunks| {
-        serde_json::to_writer(chunks, &snapshot.report)
+    Ok(slot.stream(&request, "application/json", move |text| {
+        serde_json::to_writer(&mut text.0, &snapshot.report)
     }))
 }
 
 async fn ooms(State(exporter): Shared, request: HeaderMap) -> Result<Response, Unavailable> {
     let (slot, snapshot) = exporter.read(&request, Detail::Risks).await?;
-    Ok(slot.stream("application/json", move |chunks| {
-        serde_json::to_writer(chunks, &NodeOoms::of(&snapshot.report, snapshot.time))
+    Ok(slot.stream(&request, "application/json", move |text| {
+        serde_json::to_writer(&mut text.0, &NodeOoms::of(&snapshot.report, snapshot.time))
     }))
 }
 
@@ -132,8 +132,8 @@ async fn page(State(exporter): Shared, request: HeaderMap) -> Response {
         Err(unavailable) => return ([(header::REFRESH, "3")], unavailable).into_response(),
     };
     let watches = exporter.objects.health();
-    let page = slot.stream("text/html; charset=utf-8", move |chunks| {
-        Page::at(&snapshot.report, snapshot.time, &watches).render_into(chunks)
+    let page = slot.stream(&request, "text/html; charset=utf-8", move |text| {
+        Page::at(&snapshot.report, snapshot.time, &watches).render_into(text)
     });
     ([(header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], page).into_response()
 }

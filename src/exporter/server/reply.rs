@@ -1,14 +1,17 @@
 //! Large replies: a limited number at once, each written in pieces so that none is ever whole in memory.
 
 use std::convert::Infallible;
+use std::fmt;
+use std::io::{self, BufWriter, Write};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, io, mem};
 
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::{StreamExt, stream};
 use headers_accept::Accept;
 use mediatype::{MediaType, MediaTypeBuf, Name, ReadParams};
@@ -78,18 +81,22 @@ impl Slot {
     /// `write` runs off the async thread and waits while the client is slow. It fails only if the client has gone.
     pub fn stream<E>(
         self,
+        request: &HeaderMap,
         content_type: &'static str,
-        write: impl FnOnce(&mut Chunks) -> Result<(), E> + Send + 'static,
+        write: impl FnOnce(&mut Text) -> Result<(), E> + Send + 'static,
     ) -> Response {
         let (sender, mut receiver) = mpsc::channel(1);
+        let is_gzipped = accepts_gzip(request);
         tokio::task::spawn_blocking(move || {
-            let mut chunks = Chunks {
-                sender,
-                buffer: Vec::with_capacity(CHUNK_BYTES),
+            let chunks = BufWriter::with_capacity(CHUNK_BYTES, Chunks(sender));
+            // Compressed before it changes threads, since each chunk costs a wake-up and a packet.
+            let out: Box<dyn Write> = if is_gzipped {
+                Box::new(GzEncoder::new(chunks, Compression::fast()))
+            } else {
+                Box::new(chunks)
             };
-            if write(&mut chunks).is_ok() {
-                let _ = io::Write::flush(&mut chunks);
-            }
+            // The writers finish as they are dropped.
+            let _ = write(&mut Text(BufWriter::new(out)));
             drop(self.permit);
         });
         let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
@@ -98,7 +105,8 @@ impl Slot {
             (header::CONTENT_TYPE, content_type),
             (header::CACHE_CONTROL, "no-store"),
         ];
-        (headers, body).into_response()
+        let encoding = is_gzipped.then_some([(header::CONTENT_ENCODING, "gzip")]);
+        (headers, encoding, body).into_response()
     }
 
     /// A scrape of `families`, and of the server's own.
@@ -109,10 +117,20 @@ impl Slot {
             families(encoder)?;
             web::write(encoder, &health)
         };
-        self.stream(format.content_type(), move |chunks| {
-            format.encode(chunks, all)
+        self.stream(request, format.content_type(), move |text| {
+            format.encode(text, all)
         })
     }
+}
+
+fn accepts_gzip(request: &HeaderMap) -> bool {
+    let lists = request.get_all(header::ACCEPT_ENCODING).iter();
+    let mut offers = lists.flat_map(|list| list.to_str().unwrap_or_default().split(','));
+    offers.any(|offer| {
+        let offer = offer.replace(' ', "").to_lowercase();
+        let (coding, quality) = offer.split_once(";q=").unwrap_or((&offer, "1"));
+        coding == "gzip" && quality.parse() != Ok(0.0)
+    })
 }
 
 fn negotiate(request: &HeaderMap) -> Format {
@@ -143,33 +161,26 @@ fn quality(offer: &MediaTypeBuf) -> f32 {
         .unwrap_or(1.0)
 }
 
-pub struct Chunks {
-    sender: mpsc::Sender<Vec<u8>>,
-    buffer: Vec<u8>,
-}
+struct Chunks(mpsc::Sender<Vec<u8>>);
 
-impl io::Write for Chunks {
-    #[inline]
+impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.buffer.len() + bytes.len() > CHUNK_BYTES {
-            self.flush()?;
-            self.buffer.reserve(CHUNK_BYTES);
+        match self.0.blocking_send(bytes.to_vec()) {
+            Ok(()) => Ok(bytes.len()),
+            Err(_) => Err(io::ErrorKind::BrokenPipe.into()),
         }
-        self.buffer.extend_from_slice(bytes);
-        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.sender
-            .blocking_send(mem::take(&mut self.buffer))
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
+        Ok(())
     }
 }
 
-impl fmt::Write for Chunks {
+/// A reply's body, before any compression.
+pub struct Text(pub BufWriter<Box<dyn Write>>);
+
+impl fmt::Write for Text {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        io::Write::write(self, text.as_bytes())
-            .map(drop)
-            .map_err(|_| fmt::Error)
+        self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
     }
 }

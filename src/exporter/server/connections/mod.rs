@@ -17,8 +17,6 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
-use tower_http::CompressionLevel;
-use tower_http::compression::CompressionLayer;
 
 use super::reply::Slots;
 use super::security::Gate;
@@ -110,9 +108,7 @@ impl Listeners {
 
 /// Adds `/healthz` to `routes`. It says only that the process answers: a restart mends no outage elsewhere.
 pub async fn serve(mut listeners: Listeners, routes: Router) -> anyhow::Result<()> {
-    let routes = routes
-        .route("/healthz", get(async || "ok\n"))
-        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
+    let routes = routes.route("/healthz", get(async || "ok\n"));
     let mut stop = StopSignals::new()?;
     if let Some(config) = &listeners.config {
         log_config(&config.in_force());
