@@ -1,132 +1,222 @@
 //! The query API's replies. What is decoded has the same limit as the text, since a short row can take much memory.
 
-use serde::de::IgnoredAny;
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::error::Failure;
-use super::json::{Json, Read, unexpected};
 use crate::model::series::{Sample, Series};
+use crate::model::series_labels::SeriesLabels;
+use crate::sources::http::excerpt;
 
 pub const MAX_REPLY_BYTES: usize = 256 << 20;
 /// About what a series takes before its samples and its labels, with its place in a table.
 const SERIES_BYTES: usize = 640;
 /// The same for a label, before its text.
 const LABEL_BYTES: usize = 128;
-const USUAL_LABELS: usize = 16;
 const PAST_THE_LIMIT: &str = "its series would take more than the limit of 256 MiB";
 
-/// The year 9999, so that no arithmetic on times can overflow.
-const LATEST_SECONDS: f64 = 2.5e11;
-
-#[derive(Default)]
 pub struct Answer {
     pub series: Vec<Series>,
     pub warnings: Vec<String>,
     pub is_partial: bool,
 }
 
-#[derive(Default)]
-struct Decoder {
-    answer: Answer,
-    /// The bytes that it takes.
-    spent: usize,
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply {
+    status: String,
+    data: Option<Data>,
+    warnings: Option<Bounded<String>>,
+    /// From a VictoriaMetrics cluster.
+    is_partial: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Data {
+    result: Option<Bounded<Row>>,
+}
+
+/// A vector's row has `value`, and a matrix's has `values`.
+#[derive(Deserialize)]
+struct Row {
+    metric: Option<BoundedLabels>,
+    value: Option<Point>,
+    values: Option<Bounded<Point>>,
+}
+
+#[derive(Deserialize)]
+struct Point(f64, Number);
+
+/// Written as a string, so that it can be `NaN` or `+Inf`.
+struct Number(f64);
+
+/// What is kept of a list's items.
+struct Bounded<T: Item>(Vec<T::Kept>);
+
+struct BoundedLabels(SeriesLabels);
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+trait Item {
+    type Kept;
+
+    /// With the bytes that it takes.
+    fn keep(self) -> Option<(Self::Kept, usize)>;
 }
 
 /// None if the store says that the query failed.
 pub fn answer(body: &[u8]) -> Result<Option<Answer>, Failure> {
-    let (mut json, mut decoder) = (Json(body), Decoder::default());
-    let (mut status, mut has_data) = (None::<String>, false);
-    json.object(|json, key| {
-        match &*key {
-            _ if json.skips_null() => {}
-            "status" => status = Some(json.value()?),
-            "data" => {
-                has_data = true;
-                decoder.data(json)?;
-            }
-            "warnings" => json.list(|json| decoder.warning(json))?,
-            // From a VictoriaMetrics cluster.
-            "isPartial" => decoder.answer.is_partial = json.value()?,
-            _ => skip(json)?,
-        }
-        Ok(())
+    let reply: Reply = serde_json::from_slice(body).map_err(|error| match error.to_string() {
+        text if text.starts_with(PAST_THE_LIMIT) => Failure::TooLarge(PAST_THE_LIMIT.to_owned()),
+        text => Failure::NotPrometheus(excerpt(&text)),
     })?;
-    json.end()?;
-    match status.as_deref() {
-        Some("success") if has_data => Ok(Some(decoder.answer)),
-        Some("success") => Err(unexpected("the field `data`")),
-        Some(_) => Ok(None),
-        None => Err(unexpected("the field `status`")),
+    if reply.status != "success" {
+        return Ok(None);
+    }
+    let no_data = || Failure::NotPrometheus("missing field `data`".to_owned());
+    let rows = reply.data.ok_or_else(no_data)?.result;
+    Ok(Some(Answer {
+        series: rows.map(|rows| rows.0).unwrap_or_default(),
+        warnings: reply.warnings.map(|all| all.0).unwrap_or_default(),
+        is_partial: reply.is_partial == Some(true),
+    }))
+}
+
+impl Item for Row {
+    type Kept = Series;
+
+    fn keep(self) -> Option<(Series, usize)> {
+        let mut samples = self.values.map(|values| values.0).unwrap_or_default();
+        samples.extend(self.value.and_then(Point::keep).map(|(sample, _)| sample));
+        samples.first()?;
+        samples.shrink_to_fit();
+        let labels = self.metric.map(|labels| labels.0).unwrap_or_default();
+        let label_bytes: usize = labels.iter().map(|(a, b)| label_bytes(a, b)).sum();
+        let bytes = SERIES_BYTES + label_bytes + size_of_val(samples.as_slice());
+        Some((Series { labels, samples }, bytes))
     }
 }
 
-impl Decoder {
-    fn data(&mut self, json: &mut Json<'_>) -> Read {
-        json.object(|json, key| match &*key {
-            "result" => json.list(|json| self.row(json)),
-            _ => skip(json),
-        })
-    }
-
-    /// A vector's row has `value`, and a matrix's has `values`.
-    fn row(&mut self, json: &mut Json<'_>) -> Read {
-        let (mut series, spent_before) = (Series::default(), self.spent);
-        json.object(|json, key| match &*key {
-            _ if json.skips_null() => Ok(()),
-            "metric" => self.labels(json, &mut series),
-            "value" => self.sample(json, &mut series),
-            "values" => json.list(|json| self.sample(json, &mut series)),
-            _ => skip(json),
-        })?;
-        if series.samples.is_empty() {
-            self.spent = spent_before;
-            return Ok(());
-        }
-        series.samples.shrink_to_fit();
-        self.answer.series.push(series);
-        self.spend(SERIES_BYTES)
-    }
-
-    fn labels(&mut self, json: &mut Json<'_>, series: &mut Series) -> Read {
-        let mut labels = Vec::with_capacity(USUAL_LABELS);
-        json.object(|json, name| {
-            let value = json.text()?;
-            self.spend(LABEL_BYTES + name.len() + value.len())?;
-            labels.push((name, value));
-            Ok(())
-        })?;
-        series.labels = labels.into_iter().collect();
-        Ok(())
-    }
+impl Item for Point {
+    type Kept = Sample;
 
     /// What isn't a number is a gap.
-    fn sample(&mut self, json: &mut Json<'_>, series: &mut Series) -> Read {
-        let (seconds, value) = json.point()?;
-        if value.is_finite() && seconds.abs() <= LATEST_SECONDS {
-            self.spend(size_of::<Sample>())?;
-            let millis = (seconds * 1000.0).round() as i64;
-            series.samples.push(Sample { millis, value });
-        }
-        Ok(())
-    }
+    fn keep(self) -> Option<(Sample, usize)> {
+        /// The year 9999, so that no arithmetic on times can overflow.
+        const LATEST_SECONDS: f64 = 2.5e11;
 
-    fn warning(&mut self, json: &mut Json<'_>) -> Read {
-        let text: String = json.value()?;
-        self.spend(LABEL_BYTES + text.len())?;
-        self.answer.warnings.push(text);
-        Ok(())
-    }
-
-    fn spend(&mut self, bytes: usize) -> Read {
-        self.spent += bytes;
-        if self.spent > MAX_REPLY_BYTES {
-            return Err(Failure::TooLarge(PAST_THE_LIMIT.to_owned()));
+        let Self(seconds, Number(value)) = self;
+        if !value.is_finite() || seconds.abs() > LATEST_SECONDS {
+            return None;
         }
-        Ok(())
+        let millis = (seconds * 1000.0).round() as i64;
+        Some((Sample { millis, value }, size_of::<Sample>()))
     }
 }
 
-fn skip(json: &mut Json<'_>) -> Read {
-    json.value().map(|IgnoredAny| ())
+impl Item for String {
+    type Kept = Self;
+
+    fn keep(self) -> Option<(Self, usize)> {
+        let bytes = label_bytes("", &self);
+        Some((self, bytes))
+    }
+}
+
+fn label_bytes(name: &str, value: &str) -> usize {
+    LABEL_BYTES + name.len() + value.len()
+}
+
+fn spend<E: de::Error>(spent: &mut usize, bytes: usize) -> Result<(), E> {
+    *spent += bytes;
+    if *spent > MAX_REPLY_BYTES {
+        return Err(E::custom(PAST_THE_LIMIT));
+    }
+    Ok(())
+}
+
+struct VisitorOf<T>(PhantomData<T>);
+
+impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for Bounded<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(VisitorOf::<Self>(PhantomData))
+    }
+}
+
+impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for VisitorOf<Bounded<T>> {
+    type Value = Bounded<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Bounded<T>, A::Error> {
+        let (mut all, mut spent) = (Vec::new(), 0);
+        while let Some(item) = items.next_element::<T>()? {
+            if let Some((kept, bytes)) = item.keep() {
+                spend(&mut spent, bytes)?;
+                all.push(kept);
+            }
+        }
+        Ok(Bounded(all))
+    }
+}
+
+impl<'de> Deserialize<'de> for BoundedLabels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(VisitorOf::<Self>(PhantomData))
+    }
+}
+
+impl<'de> Visitor<'de> for VisitorOf<BoundedLabels> {
+    type Value = BoundedLabels;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("labels")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<BoundedLabels, A::Error> {
+        let (mut labels, mut spent) = (Vec::new(), 0);
+        while let Some((Text(name), Text(value))) = entries.next_entry()? {
+            spend(&mut spent, label_bytes(&name, &value))?;
+            labels.push((name, value));
+        }
+        Ok(BoundedLabels(labels.into_iter().collect()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(VisitorOf::<Self>(PhantomData))
+    }
+}
+
+impl Visitor<'_> for VisitorOf<Number> {
+    type Value = Number;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number in a string")
+    }
+
+    /// Nearly all are whole, and reading those as text and then as decimals took a tenth of the time of `advise`.
+    fn visit_bytes<E: de::Error>(self, text: &[u8]) -> Result<Number, E> {
+        const MOST_EXACT_DIGITS: usize = 15;
+
+        if (1..=MOST_EXACT_DIGITS).contains(&text.len()) {
+            let mut digits = text.iter().map(|byte| byte.wrapping_sub(b'0'));
+            let next = |whole: i64, digit: u8| (digit < 10).then(|| whole * 10 + i64::from(digit));
+            if let Some(whole) = digits.try_fold(0, next) {
+                return Ok(Number(whole as f64));
+            }
+        }
+        let text = str::from_utf8(text).map_err(E::custom)?;
+        text.parse().map(Number).map_err(E::custom)
+    }
 }
 
 #[cfg(test)]

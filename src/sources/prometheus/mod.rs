@@ -8,7 +8,6 @@ mod dialect;
 mod discovery;
 mod endpoint;
 mod error;
-mod json;
 mod matcher;
 mod progress;
 mod query;
