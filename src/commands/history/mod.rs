@@ -44,7 +44,7 @@ use crate::past::survey::Survey;
 use crate::report::print::{self, causes, complain};
 use crate::report::screen::Screen;
 use crate::sources::files::Documents;
-use crate::sources::kubernetes::api::Api;
+use crate::sources::kubernetes::api::{Api, Query, Resource};
 use crate::sources::prometheus::Store;
 use error::HistoryError;
 use json::{Document, Entry};
@@ -293,7 +293,9 @@ impl Args {
 }
 
 async fn read_cluster(api: &Api, namespace: Option<&str>) -> Result<(Vec<Hpa>, Option<Version>)> {
-    let hpas = objects::hpas_in_cluster(api, namespace).await?;
+    let hpas = api
+        .list(&Query::all(Resource::hpas()).within(namespace))
+        .await?;
     let version = api.server_version().await.ok();
     Ok((hpas, version.and_then(|text| text.parse().ok())))
 }

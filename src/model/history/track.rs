@@ -27,6 +27,21 @@ impl Track {
     }
 
     pub fn set(&mut self, frame: usize, value: f64) {
+        *self.slot(frame) = value;
+    }
+
+    pub fn add(&mut self, frame: usize, value: f64) {
+        let slot = self.slot(frame);
+        *slot = if slot.is_nan() { value } else { *slot + value };
+    }
+
+    /// Keeps the higher of `value` and what is there.
+    pub fn raise(&mut self, frame: usize, value: f64) {
+        let slot = self.slot(frame);
+        *slot = slot.max(value);
+    }
+
+    fn slot(&mut self, frame: usize) -> &mut f64 {
         if self.values.is_empty() {
             self.first = frame;
         }
@@ -36,22 +51,10 @@ impl Track {
             self.first = frame;
         }
         let index = frame - self.first;
-        if index > self.values.len() {
-            self.values.resize(index, f64::NAN);
+        while index >= self.values.len() {
+            self.values.push(f64::NAN);
         }
-        match self.values.get_mut(index) {
-            Some(old) => *old = value,
-            None => self.values.push(value),
-        }
-    }
-
-    pub fn add(&mut self, frame: usize, value: f64) {
-        self.set(frame, self.get(frame).unwrap_or(0.0) + value);
-    }
-
-    /// Keeps the higher of `value` and what is there.
-    pub fn raise(&mut self, frame: usize, value: f64) {
-        self.set(frame, self.get(frame).map_or(value, |old| old.max(value)));
+        &mut self.values[index]
     }
 
     pub fn is_empty(&self) -> bool {

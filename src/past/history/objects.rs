@@ -6,14 +6,6 @@ use crate::model::hpa::Hpa;
 use crate::model::neighbours::{ScaledObject, WorkloadManifest};
 use crate::sources::files::Documents;
 use crate::sources::files::error::FileError;
-use crate::sources::kubernetes::api::{Api, ApiError, Query, Resource};
-
-pub async fn hpas_in_cluster(api: &Api, namespace: Option<&str>) -> Result<Vec<Hpa>, ApiError> {
-    let hpas = api
-        .list(&Query::all(Resource::hpas()).within(namespace))
-        .await?;
-    Ok(hpas)
-}
 
 /// A KEDA ScaledObject stands for the HPA that KEDA makes of it.
 pub fn hpas_in_files(documents: &Documents) -> Result<Vec<Hpa>, FileError> {

@@ -138,17 +138,16 @@ impl Runs {
             rereads_cache: step.rereads_cache,
         };
         observed.add(frame, peaks);
-        let mut run = self
-            .current
-            .take()
-            .unwrap_or_else(|| self.begin(frame, observed.grid));
+        let run = match &mut self.current {
+            Some(run) => run,
+            None => self.begin(frame, observed.grid),
+        };
         run.add(frame, peaks.working_set, peaks.unreclaimable);
         run.seconds += step.seconds;
         run.samples += step.samples;
         run.high_water_mark = run.high_water_mark.max(step.high_water_mark.map(bytes));
         self.last_peak = Some(run.peak_working_set);
         self.last_working_set = memory.working_set;
-        self.current = Some(run);
         self.seen.get_or_insert(frame..frame).end = frame + 1;
     }
 
@@ -157,7 +156,7 @@ impl Runs {
         observed.runs.extend(self.current);
     }
 
-    fn begin(&mut self, frame: usize, grid: Grid) -> Run {
+    fn begin(&mut self, frame: usize, grid: Grid) -> &mut Run {
         let soon = grid.frames_in(MAX_START_SECONDS).max(2);
         let follows_break = self.last_break.take().is_some_and(|at| frame - at <= soon);
         // Where no series has starts, a pod that turns up in the window is taken to be new.
@@ -166,7 +165,7 @@ impl Runs {
             && (self.last_start.is_none() || self.started_near(frame, grid));
         let mut run = Run::starting_at(Arc::clone(&self.pod), frame);
         run.was_start_seen = follows_break || seems_new;
-        run
+        self.current.insert(run)
     }
 
     fn started_near(&self, frame: usize, grid: Grid) -> bool {
