@@ -24,8 +24,8 @@ use crate::sources::cgroup::tree::Tree;
 /// Usage has moved if it is off by this share, and by at least what the kernel charges ahead on one CPU.
 const MOVED_SHARE: f64 = 0.005;
 const MOVED_BYTES: u64 = 256 << 10;
-const REFRESH_IF_BUSY: Duration = Duration::from_secs(10);
-const REFRESH_IF_IDLE: Duration = Duration::from_secs(60);
+const SAMPLE_IF_BUSY: Duration = Duration::from_secs(10);
+const READ_IN_FULL: Duration = Duration::from_secs(60);
 /// Enough for a birth, the limit, the OOM and the kill. Cache that thrashes sends a hundred notices a second.
 const NOTICES_PER_ROUND: u8 = 4;
 
@@ -61,8 +61,8 @@ struct ContainerProbe {
     events: Option<Watch>,
     limit: Option<Bytes>,
     has_notice: bool,
-    /// In the last sample.
-    usage: Bytes,
+    /// The usage in the last sample, and its time.
+    last: Option<(Bytes, Instant)>,
     read_in_full_at: Option<Instant>,
 }
 
@@ -122,7 +122,7 @@ impl PodProbe {
             events: with.notices.watch_events(&with.tree, path),
             limit: None,
             has_notice: false,
-            usage: Bytes::ZERO,
+            last: None,
             read_in_full_at: None,
         });
         self.is_stale = true;
@@ -169,7 +169,7 @@ impl PodProbe {
         for container in &mut self.containers {
             let look = container.look(&with.tree, now);
             // The directory can come a moment before its memory files do.
-            self.needs_listing |= matches!(look, Seen::Gone) && container.read_in_full_at.is_none();
+            self.needs_listing |= matches!(look, Seen::Gone) && container.last.is_none();
             seen.push(look);
         }
         let is_unchanged = seen.iter().all(|look| matches!(look, Seen::Unchanged));
@@ -278,7 +278,7 @@ impl ContainerProbe {
         }
         match self.read(tree) {
             Ok(reading) => {
-                self.usage = reading.usage.unwrap_or_default().bytes;
+                self.last = reading.usage.map(|usage| (usage.bytes, now));
                 self.read_in_full_at = Some(now);
                 Seen::Read(Box::new(reading))
             }
@@ -290,22 +290,29 @@ impl ContainerProbe {
 
     /// None if the cgroup has to be read in full.
     fn glance(&mut self, tree: &Tree, now: Instant) -> Option<Seen> {
-        let age = now.duration_since(self.read_in_full_at?);
-        let bytes = self.gauge.read(tree)?;
-        let change = bytes.0.abs_diff(self.usage.0);
-        // At its limit a container trades cache for heap while its usage stands still.
-        let is_busy = change > 0 || self.limit.is_some_and(|limit| is_near_limit(bytes, limit));
-        if age >= REFRESH_IF_IDLE || (is_busy && age >= REFRESH_IF_BUSY) {
+        if now.duration_since(self.read_in_full_at?) >= READ_IN_FULL {
             return None;
         }
-        if change < MOVED_BYTES || (change as f64) < MOVED_SHARE * self.usage.as_f64() {
+        let bytes = self.gauge.read(tree)?;
+        if !self.is_due(bytes, now) {
             return Some(Seen::Unchanged);
         }
         // With no notices, only the counters tell of a kill.
         self.events.as_ref()?;
         let stat = self.gauge.stat(tree)?;
-        self.usage = bytes;
+        self.last = Some((bytes, now));
         Some(Seen::Moved(Box::new(Usage { bytes, stat })))
+    }
+
+    fn is_due(&self, usage: Bytes, now: Instant) -> bool {
+        let Some((last, sampled_at)) = self.last else {
+            return true;
+        };
+        let change = usage.0.abs_diff(last.0);
+        let has_moved = change >= MOVED_BYTES && change as f64 >= MOVED_SHARE * last.as_f64();
+        // At its limit a container trades cache for heap while its usage stands still.
+        let is_busy = change > 0 || self.limit.is_some_and(|limit| is_near_limit(usage, limit));
+        has_moved || (is_busy && now.duration_since(sampled_at) >= SAMPLE_IF_BUSY)
     }
 
     fn read(&self, tree: &Tree) -> Result<CgroupReading, ReadError> {
