@@ -13,7 +13,7 @@ RUN --mount=type=cache,id=memgap-${TARGETARCH},target=/src/target \
     touch src/*.rs && \
     cargo rustc --locked --profile image --bin memgap -- \
       -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs \
-      -C symbol-mangling-version=v0 -C link-arg=-Wl,-T,release/layout.ld && \
+      -C symbol-mangling-version=v0 -C link-arg=-Wl,-T,layout.ld && \
     cp target/image/memgap /memgap
 
 FROM ${RUNTIME_IMAGE}
