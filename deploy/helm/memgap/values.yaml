@@ -88,6 +88,7 @@ nodeExporter:
   extraRules: []
   extraVolumes: []
   extraVolumeMounts: []
+  # Sized for 150 containers whose memory all moves, or several times as many idle ones. Raise the CPU in proportion.
   resources:
     requests:
       cpu: 5m
