@@ -11,9 +11,11 @@ DRIVERS = {"v2": "systemd", "v1": "cgroupfs"}
 
 
 @pytest.fixture(scope="session", autouse=True)
-def built():
+def built(request):
     """Before any lab starts, since its network has no route to the crates."""
     memgap.binary()
+    if any("node" in item.fixturenames for item in request.session.items):
+        image.building()
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ import subprocess
 import tarfile
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness.lab import REPO, TOOLS, run
@@ -81,9 +82,7 @@ def build_from_binary(binary, name):
         build(REPO, name, "--build-arg=BUILD_IMAGE=scratch", f"--build-context=build={stage}")
 
 
-@functools.cache
-def archive():
-    """The image, as a file that `docker load` or `ctr images import` takes."""
+def build_archive():
     if "MEMGAP_STATIC_BINARY" in os.environ:
         build_from_binary(os.environ["MEMGAP_STATIC_BINARY"], NAME)
     else:
@@ -93,6 +92,17 @@ def archive():
     buildah("push", NAME, f"docker-archive:{path}:{NAME}")
     buildah("rmi", NAME)
     return path
+
+
+@functools.cache
+def building():
+    """Starts the build, which keeps one core busy for minutes."""
+    return ThreadPoolExecutor(1).submit(build_archive)
+
+
+def archive():
+    """The image, as a file that `docker load` or `ctr images import` takes."""
+    return building().result()
 
 
 @functools.cache
