@@ -19,7 +19,16 @@ def serving(folder, usage):
         for container, mebibytes in containers.items():
             for metric in ("working_set_bytes", "rss"):
                 series[f'container_memory_{metric}{{{pod},container="{container}"}}'] = mebibytes * MIB
-    lines = (f"{name} {value} {time}\n" for name, value in sorted(series.items()) for time in TIMES)
+    return serving_series(folder, series)
+
+
+def serving_series(folder, series):
+    """`series` gives each one's value, or a function of the time for a counter."""
+    lines = (
+        f"{name} {value(time) if callable(value) else value} {time}\n"
+        for name, value in sorted(series.items())
+        for time in TIMES
+    )
     (folder / "samples").write_text("".join(lines) + "# EOF\n")
     run(PROMTOOL, "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=2000h", "samples", cwd=folder)
     return prometheus.running(folder, {}, flags=["--storage.tsdb.retention.time=100y"])
