@@ -21,7 +21,6 @@ pub const PINNED_SHARE: f64 = 0.5;
 const USABLE_SHARE_OF_LIMIT: f64 = 0.95;
 /// Many programs can use no more than one core, however many are free.
 const CORES_WITHOUT_REQUEST: f64 = 1.0;
-/// A load has had its peak at least once in this time.
 /// In pods, on average. Less is not worth a change.
 const MIN_GAIN: f64 = 0.25;
 /// A load moved if its busy times took this many times the CPU of its quiet ones, and this many cores more.
@@ -35,6 +34,7 @@ pub struct CpuLoad {
     /// The last one, for a pod. None if a container has none.
     request: Option<f64>,
     mean_pods: f64,
+    /// A load has had its peak at least once in that time.
     is_a_day: bool,
     frames_in_an_hour: usize,
 }

@@ -218,3 +218,42 @@ fn a_sidecar_that_dilutes_the_figure_is_left_out_of_it() {
         52 * MIB
     );
 }
+
+#[test]
+fn a_target_goes_back_if_the_kills_began_when_it_was_raised() {
+    const RAISED_AT_HOUR: f64 = 120.0;
+
+    let report_with = |kills: &[f64]| {
+        let by_target =
+            |before, after| move |hour| if hour < RAISED_AT_HOUR { before } else { after };
+        let mut samples = Samples::default();
+        let app = samples.app("web").rss(by_target(340.0, 760.0));
+        app.set(512, 1024).killed_at(kills);
+        let mut of_hpa = |metric: &str, labels: &str, (before, after)| {
+            let metric = format!("kube_horizontalpodautoscaler_{metric}");
+            let labels = format!(r#"horizontalpodautoscaler="web"{labels}"#);
+            samples.add(&metric, &labels, 0..HOURS * 60, by_target(before, after));
+        };
+        let memory = r#",metric_name="memory",metric_target_type="utilization""#;
+        of_hpa("spec_target_metric", memory, (70.0, 150.0));
+        of_hpa("spec_max_replicas", "", (4.0, 4.0));
+        of_hpa("status_desired_replicas", "", (1.0, 1.0));
+        let objects = [
+            stateful_set("web", &[container("app", "512Mi", "1Gi")]),
+            hpa("web", &[utilization("memory", 150)]),
+        ];
+        advise(&samples.record(), "-o json", &objects).json()
+    };
+    let share_of_512 = |report: &Value| advised_point(report, "web") / 512.0;
+
+    let harmed = report_with(&[130.0, 150.0, 170.0]);
+    assert!((share_of_512(&harmed) - 0.7).abs() < 0.02, "{harmed:#}");
+    assert_eq!(workload(&harmed, "web")["risk"], "harmful_change");
+    assert_reason(&harmed, "web", "Go back to scaling at 358Mi");
+
+    let killed_before = report_with(&[100.0, 150.0, 170.0]);
+    assert!(
+        (share_of_512(&killed_before) - 1.5).abs() < 0.02,
+        "{killed_before:#}"
+    );
+}
