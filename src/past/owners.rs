@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::facts::{CONTROLLER_OWNER, JOB_OWNER, OWN_WORKLOAD, POD_OWNER, REPLICASET_OWNER};
+use futures_util::future::try_join_all;
+
+use super::facts::{CONTROLLER_OWNER, Fact, JOB_OWNER, OWN_WORKLOAD, POD_OWNER, REPLICASET_OWNER};
 use super::reader::{Plan, Reader};
 use crate::model::meta::Key;
 use crate::model::series::{Series, Window};
@@ -10,6 +12,14 @@ use crate::model::workload::Workload;
 use crate::sources::prometheus::PrometheusError;
 
 const OWNER_LABELS: &[&str] = &["owner_kind", "owner_name", "owner_is_controller"];
+const FACTS: [(Fact, &[&str]); 5] = [
+    (POD_OWNER, OWNER_LABELS),
+    (REPLICASET_OWNER, OWNER_LABELS),
+    (JOB_OWNER, OWNER_LABELS),
+    (CONTROLLER_OWNER, OWNER_LABELS),
+    (OWN_WORKLOAD, &["workload_kind", "workload", "revision"]),
+];
+const HAVE_PARENTS: [&str; 3] = ["ReplicaSet", "Job", "ReplicationController"];
 
 #[derive(Debug, Default)]
 pub struct Owners {
@@ -24,45 +34,40 @@ pub struct OwnedPod {
     pub revision: String,
 }
 
-/// What the series said so far. It is much smaller than they are, which counts with a CronJob's many pods.
+/// What one namespace's series said so far. It is much smaller than they are, which counts with a CronJob's many pods.
+/// The maps are ordered, since hashed ones scatter so many names over the heap that all later work slows down.
 #[derive(Default)]
 struct Links {
-    /// By kube-state-metrics. A pod that has none is its own.
-    controllers: HashMap<Key, Workload>,
-    /// By kind, then by namespace and name. None for one that is known to have no owner.
-    parents: HashMap<&'static str, HashMap<Key, Option<Workload>>>,
-    /// By the labels of memgap's series, which guess a Job's CronJob from its name.
-    labelled: HashMap<Key, Workload>,
-    /// By the same.
-    revisions: HashMap<Key, String>,
+    /// By kube-state-metrics. None for a pod that has none.
+    controllers: BTreeMap<String, Option<Workload>>,
+    /// By kind, then by name. None for one that is known to have no owner.
+    parents: BTreeMap<&'static str, BTreeMap<String, Option<Workload>>>,
+    /// With its revision, by the labels of memgap's series, which guess a Job's CronJob from its name.
+    labelled: BTreeMap<String, (Workload, Option<String>)>,
 }
 
 impl Owners {
     pub async fn load(reader: Reader<'_>, window: Window) -> Result<Self, PrometheusError> {
-        let mut links = Links::default();
+        let mut namespaces: BTreeMap<String, Links> = BTreeMap::new();
         let step = window.equal_step();
         for window in window.step_ends(step).split(step, 1) {
-            let plan = |labels| Plan::ever(labels, window.reaching_back(step));
-            let (pods, replica_sets, jobs, controllers, labelled) = tokio::try_join!(
-                reader.read(POD_OWNER, plan(OWNER_LABELS)),
-                reader.read(REPLICASET_OWNER, plan(OWNER_LABELS)),
-                reader.read(JOB_OWNER, plan(OWNER_LABELS)),
-                reader.read(CONTROLLER_OWNER, plan(OWNER_LABELS)),
-                reader.read(
-                    OWN_WORKLOAD,
-                    plan(&["workload_kind", "workload", "revision"])
-                ),
-            )?;
-            links.add_pods(&pods, &labelled);
-            links.add_parents("ReplicaSet", REPLICASET_OWNER.subject, &replica_sets);
-            links.add_parents("Job", JOB_OWNER.subject, &jobs);
-            links.add_parents(
-                "ReplicationController",
-                CONTROLLER_OWNER.subject,
-                &controllers,
-            );
+            let read =
+                |(fact, labels)| reader.read(fact, Plan::ever(labels, window.reaching_back(step)));
+            let answers = try_join_all(FACTS.map(read)).await?;
+            for ((fact, _), answer) in FACTS.into_iter().zip(answers) {
+                for series in &answer {
+                    let links = namespaces.entry(series.label("namespace").to_owned());
+                    links.or_default().add(fact, series);
+                }
+            }
         }
-        Ok(links.resolve())
+        let mut owners = Self::default();
+        for (namespace, links) in namespaces {
+            for (Workload { kind, name }, pods) in links.resolve() {
+                owners.pods.insert((namespace.clone(), kind, name), pods);
+            }
+        }
+        Ok(owners)
     }
 
     /// In the order of their names.
@@ -91,63 +96,61 @@ impl Owners {
 }
 
 impl Links {
-    fn add_pods(&mut self, pods: &[Series], labelled: &[Series]) {
-        for pod in pods {
-            let own = self.controllers.entry(key(pod, "pod"));
-            let own = own.or_insert_with(|| workload("Pod", pod.label("pod")));
-            if let Some(controller) = controller(pod) {
-                *own = controller;
+    fn add(&mut self, fact: Fact, series: &Series) {
+        let name = series.label(fact.subject);
+        match fact {
+            POD_OWNER => {
+                let known = self.controllers.entry(name.to_owned()).or_default();
+                *known = controller(series).or(known.take());
             }
-        }
-        for pod in labelled {
-            let named = workload(pod.label("workload_kind"), pod.label("workload"));
-            if !named.name.is_empty() {
-                self.labelled.insert(key(pod, "pod"), named);
-            }
-            if let Some(revision) = pod.labels.get("revision") {
-                self.revisions.insert(key(pod, "pod"), revision.to_owned());
+            REPLICASET_OWNER => self.add_parent("ReplicaSet", name, series),
+            JOB_OWNER => self.add_parent("Job", name, series),
+            CONTROLLER_OWNER => self.add_parent("ReplicationController", name, series),
+            _ if series.label("workload").is_empty() => {}
+            _ => {
+                let (named, revision) = self.labelled.entry(name.to_owned()).or_default();
+                *named = workload(series.label("workload_kind"), series.label("workload"));
+                *revision = series
+                    .labels
+                    .get("revision")
+                    .map(str::to_owned)
+                    .or(revision.take());
             }
         }
     }
 
-    fn add_parents(&mut self, kind: &'static str, label: &str, all: &[Series]) {
+    fn add_parent(&mut self, kind: &'static str, name: &str, series: &Series) {
         let parents = self.parents.entry(kind).or_default();
-        for series in all {
-            let parent = parents.entry(key(series, label)).or_default();
-            *parent = controller(series).or(parent.take());
-        }
+        let parent = parents.entry(name.to_owned()).or_default();
+        *parent = controller(series).or(parent.take());
     }
 
-    fn resolve(mut self) -> Owners {
-        let mut owners = Owners::default();
-        let mut add = |(namespace, name): Key, workload: Workload, revision: String| {
-            let pods = owners.pods.entry((namespace, workload.kind, workload.name));
+    fn resolve(mut self) -> BTreeMap<Workload, Vec<OwnedPod>> {
+        let mut workloads: BTreeMap<Workload, Vec<OwnedPod>> = BTreeMap::new();
+        for (name, controller) in self.controllers {
+            let own = controller.unwrap_or_else(|| workload("Pod", &name));
+            let labelled = self.labelled.remove(&name).map(|(named, _)| named);
+            let parent = match self.parents.get(own.kind.as_str()) {
+                Some(all) => all.get(&own.name).cloned().unwrap_or(labelled),
+                None if HAVE_PARENTS.contains(&own.kind.as_str()) => {
+                    labelled.or_else(|| own.parent_by_name())
+                }
+                None => None,
+            };
+            let pods = workloads.entry(parent.unwrap_or_else(|| own.clone()));
+            let revision = own.name;
             pods.or_default().push(OwnedPod { name, revision });
-        };
-        for (pod, own) in self.controllers {
-            let labelled = self.labelled.remove(&pod);
-            let parents = self.parents.get(own.kind.as_str());
-            let parent =
-                parents.and_then(|all| match all.get(&(pod.0.clone(), own.name.clone())) {
-                    Some(known) => known.clone(),
-                    None => labelled.or_else(|| all.is_empty().then(|| own.parent_by_name())?),
-                });
-            add(pod, parent.unwrap_or_else(|| own.clone()), own.name);
         }
-        for (pod, workload) in self.labelled {
-            let revision = self.revisions.remove(&pod);
-            add(pod, workload.clone(), revision.unwrap_or(workload.name));
+        for (name, (named, revision)) in self.labelled {
+            let revision = revision.unwrap_or_else(|| named.name.clone());
+            let pods = workloads.entry(named).or_default();
+            pods.push(OwnedPod { name, revision });
         }
-        for pods in owners.pods.values_mut() {
+        for pods in workloads.values_mut() {
             pods.sort_by(|a, b| a.name.cmp(&b.name));
         }
-        owners
+        workloads
     }
-}
-
-fn key(series: &Series, label: &str) -> Key {
-    let [namespace, name] = ["namespace", label].map(|label| series.label(label).to_owned());
-    (namespace, name)
 }
 
 fn controller(series: &Series) -> Option<Workload> {
