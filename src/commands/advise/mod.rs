@@ -142,6 +142,7 @@ impl Args {
             objects: &Objects::from_documents(&documents)?,
             policy: self.policy(),
             flags: &self.controller.flags(None),
+            has_charts: self.format == Format::Html,
         };
         let asked = self.wanted(None, rules.objects)?;
         let (mut advised, mut names) = (Vec::new(), Vec::new());
@@ -185,6 +186,7 @@ impl Args {
             objects: &objects,
             policy: self.policy(),
             flags: &self.controller.flags(version(api.as_ref()).await),
+            has_charts: self.format == Format::Html,
         };
         let report = live::advise(
             &*store,

@@ -25,6 +25,8 @@ pub struct Rules<'a> {
     pub objects: &'a Objects,
     pub policy: Policy,
     pub flags: &'a Flags,
+    /// What a chart needs takes more memory than all the rest of a workload's advice.
+    pub has_charts: bool,
 }
 
 pub struct Namespace<'a> {
@@ -121,6 +123,7 @@ impl<'a> Namespace<'a> {
             flags: self.rules.flags,
             hpa,
             past,
+            has_charts: self.rules.has_charts,
         };
         let advice = advise(&case);
         let advised: Vec<_> = advice.containers.iter().map(|each| each.advised).collect();

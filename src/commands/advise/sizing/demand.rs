@@ -59,10 +59,16 @@ impl Demand {
         let deaths = Deaths::of(observed, frames.clone(), running.unwrap_or(spec.settings));
         let since = current::since(observed, frames.clone(), &deaths);
         let last_hour = span.end.saturating_sub(grid.frames_in(NOW_SECONDS));
+        let whole = Usage::of(observed, frames.clone());
+        let has_changed = since > span.start;
         Some(Self {
-            whole: Usage::of(observed, frames.clone()),
-            current: Usage::of(observed, since..frames.end),
-            current_since: (since > span.start).then(|| grid.time(since)),
+            whole,
+            current: if has_changed {
+                Usage::of(observed, since..frames.end)
+            } else {
+                whole
+            },
+            current_since: has_changed.then(|| grid.time(since)),
             now: Usage::of(observed, last_hour.max(since)..span.end),
             until: grid.time(frames.end.saturating_sub(1)),
             trend: trend::of(

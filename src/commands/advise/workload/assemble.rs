@@ -36,7 +36,9 @@ pub fn advise(case: &Case<'_>) -> Advice {
             advised: sizing.settings,
             reasons: sizing.reasons,
             demand: demands[index].take(),
-            outline: case.observed[index].map(outline),
+            outline: case.observed[index]
+                .filter(|_| case.has_charts)
+                .map(outline),
         });
     }
     Advice {

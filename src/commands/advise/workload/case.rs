@@ -26,6 +26,7 @@ pub struct Case<'a> {
     pub hpa: Option<&'a Hpa>,
     /// Only for an HPA with a memory metric, and only if the store has its series.
     pub past: Option<Past<'a>>,
+    pub has_charts: bool,
 }
 
 impl Case<'_> {
