@@ -35,7 +35,6 @@ pub struct OwnedPod {
 }
 
 /// What one namespace's series said so far. It is much smaller than they are, which counts with a CronJob's many pods.
-/// The maps are ordered, since hashed ones scatter so many names over the heap that all later work slows down.
 #[derive(Default)]
 struct Links {
     /// By kube-state-metrics. None for a pod that has none.

@@ -116,7 +116,9 @@ impl Stretch {
             samples: samples.map_or(1.0, |samples| samples / count as f64),
             seconds: seconds / count as f64,
         };
-        working_set.iter().map(step).collect()
+        let mut steps = Vec::with_capacity(count);
+        steps.extend(working_set.iter().map(step));
+        steps
     }
 
     /// The first step and the last may hold only a moment of it, which counts for a short job.
@@ -132,12 +134,9 @@ impl Stretch {
     }
 
     fn track(&self, container: ContainerPast<'_>, fact: Fact) -> Track {
-        let mut track = Track::default();
-        for sample in container
-            .series(fact)
-            .into_iter()
-            .flat_map(|series| &series.samples)
-        {
+        let all = container.series(fact);
+        let mut track = Track::with_capacity(all.first().map_or(0, |first| first.samples.len()));
+        for sample in all.into_iter().flat_map(|series| &series.samples) {
             let frame = self.grid.step_of(sample.millis);
             if self.frames.contains(&frame) {
                 track.raise(frame, sample.value);

@@ -11,6 +11,11 @@ pub struct Track {
 }
 
 impl Track {
+    pub fn with_capacity(frames: usize) -> Self {
+        let values = Vec::with_capacity(frames);
+        Self { first: 0, values }
+    }
+
     pub fn from_fn(frames: Range<usize>, mut value: impl FnMut(usize) -> Option<f64>) -> Self {
         let mut track = Self::default();
         for frame in frames {
