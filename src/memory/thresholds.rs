@@ -1,5 +1,6 @@
 //! The judgements that the commands, the page and the alert rules must agree on.
 
+use crate::model::heap::Heap;
 use crate::model::units::Bytes;
 
 /// What a pod exceeds for this share of the time is a peak, and not its usual use.
@@ -16,6 +17,9 @@ pub const REREAD_PAGES_PER_SECOND: u32 = 1000;
 const MUCH_CACHE: f64 = 0.25;
 /// Between the figure of a pod and that of its main container, in percentage points.
 const DILUTING_POINTS: u128 = 5;
+/// What a JVM or Node.js usually holds outside its heap.
+const FACTOR_BESIDE_HEAP: f64 = 1.25;
+const MIN_ROOM_BESIDE_HEAP: Bytes = Bytes::mib(128);
 
 pub fn is_near_limit(used: Bytes, limit: Bytes) -> bool {
     used.as_f64() >= NEAR_LIMIT * limit.as_f64()
@@ -33,6 +37,17 @@ pub fn is_diluted(main_alone: i128, whole_pod: i128) -> bool {
 /// A kill hides how much was wanted, so this is a limit under which to find that out.
 pub fn size_after_kill(limit: Bytes) -> Bytes {
     round_up(limit.times(1.25).max(limit + Bytes::mib(100)))
+}
+
+/// A limit for a full heap and the rest of its process. None for a heap that is a share of the limit.
+pub fn size_around_heap(heap: Heap) -> Option<Bytes> {
+    let size = heap.max_bytes(None)?;
+    Some(round_up(match heap {
+        Heap::GoMemLimit(_) => heap.least_limit()?.times(1.05),
+        _ => size
+            .times(FACTOR_BESIDE_HEAP)
+            .max(size + MIN_ROOM_BESIDE_HEAP),
+    }))
 }
 
 /// To one of sixteen steps in each doubling, so that figures read well and small changes don't move them.

@@ -1,6 +1,7 @@
 //! A heap, and where its settings may be.
 
 use super::units::{bytes, bytes_at_least, decimal};
+use crate::memory::thresholds::size_around_heap;
 use crate::model::heap::Heap;
 use crate::model::program::HiddenIn;
 use crate::model::units::Bytes;
@@ -62,11 +63,8 @@ pub fn too_large(heap: Heap, limit: Bytes) -> String {
 }
 
 pub fn make_it_fit(heap: Heap) -> String {
-    match heap.least_limit() {
-        Some(least) => format!(
-            "Lower it, or raise the limit to at least {}.",
-            bytes_at_least(least)
-        ),
+    match size_around_heap(heap) {
+        Some(limit) => format!("Lower it, or raise the limit to {}.", bytes_at_least(limit)),
         None => "Give the heap about 75% of the limit.".to_owned(),
     }
 }

@@ -54,7 +54,7 @@ fn a_heap_that_does_not_fit_is_a_finding_and_the_remedy_for_its_kill() {
     );
     assert_eq!(
         report["heapFindings"][0]["remedy"],
-        "Lower it, or raise the limit to at least 100Mi."
+        "Lower it, or raise the limit to 224Mi."
     );
     pod["spec"]["containers"][0]["resources"]["limits"]["memory"] = json!("100Mi");
     assert_eq!(

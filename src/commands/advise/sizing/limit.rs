@@ -6,16 +6,13 @@ use super::spec::{ContainerSpec, Limits, PodSpec, Policy};
 use super::tighten;
 use super::trend::Trend;
 use super::want::Want;
-use crate::memory::thresholds::size_after_kill;
+use crate::memory::thresholds::{size_after_kill, size_around_heap};
 use crate::model::heap::Heap;
 use crate::model::units::Bytes;
 
 /// For a container that keeps rereading its files. It follows what can't be reclaimed, never the limit,
 /// so a cache that fills any limit can't push it up again.
 const FACTOR_FOR_REREAD_CACHE: f64 = 1.5;
-/// What a JVM or Node.js usually holds outside its heap.
-const FACTOR_BESIDE_HEAP: f64 = 1.25;
-const MIN_ROOM_BESIDE_HEAP: Bytes = Bytes::mib(128);
 
 pub fn advised(
     pod: &PodSpec,
@@ -109,12 +106,5 @@ fn for_reread_cache(unreclaimable: Bytes, policy: Policy) -> Want {
 }
 
 fn around_heap(heap: Heap) -> Option<Want> {
-    let (size, least) = (heap.max_bytes(None)?, heap.least_limit()?);
-    let ideal = match heap {
-        Heap::GoMemLimit(_) => least.times(1.05),
-        _ => size
-            .times(FACTOR_BESIDE_HEAP)
-            .max(size + MIN_ROOM_BESIDE_HEAP),
-    };
-    Some(Want::new(least, ideal))
+    Some(Want::new(heap.least_limit()?, size_around_heap(heap)?))
 }
