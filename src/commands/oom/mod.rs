@@ -1,6 +1,7 @@
 //! `memgap oom`.
 
 pub mod gather;
+mod heaps;
 pub mod json;
 mod notes;
 mod tables;
@@ -91,6 +92,15 @@ impl Args {
             _ => {
                 let on_report = |report| gathered.add_report(&report);
                 inputs.each_report(None, on_report).await?;
+            }
+        }
+        if let InputKind::Past { documents, api, .. } = &inputs.kind {
+            if let Some(documents) = documents {
+                heaps::add_from_files(&mut gathered.report, documents)?;
+            } else if let Some(api) = api
+                && let Err(error) = heaps::add_from_cluster(&mut gathered.report, api).await
+            {
+                complain("warning", &format!("heap settings are unknown: {error}"));
             }
         }
         gathered.finish()?;

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use super::asking::{OOM_KILLED, add_memgap, ask, time};
-use crate::made_up_past::{Container, DAY, END, HOUR, Life, MINUTE, Past, Pod, Role};
+use crate::advise::made_up::{advised, container, object, stateful_set};
+use crate::api_server::ApiServer;
+use crate::made_up_past::{Container, DAY, END, HOUR, Life, MINUTE, Past, Pod, Role, UNTIL_END};
 use crate::prometheus::Store;
-use crate::support::MIB;
+use crate::support::{MIB, run_with};
 
 fn json(store: &Store, line: &str) -> Value {
     ask(store, &format!("{line} -o json")).json()
@@ -243,4 +245,41 @@ fn each_eviction_counts_once() {
     let advice = json(&past.store(), "advise --since 4h");
     let times = &advice["workloads"][0]["containers"][0]["evictionTimes"];
     assert_eq!(*times, json!([time(-3 * HOUR), time(-2 * HOUR)]));
+}
+
+#[test]
+fn a_heap_that_is_too_large_for_the_limit_is_no_leak_for_any_command() {
+    let lives = Life::killed_each(2 * HOUR, -7 * HOUR, |age| 60.0 + age / 55.0);
+    let jvm = Container::app(192, 192, lives);
+    let store = Past::of([Pod::new("db-0", "StatefulSet/db", [jvm]).scraped_each(60)]).store();
+    let with_limit = |limit| {
+        let mut app = container("app", "192Mi", limit);
+        app["command"] = json!(["java", "-Xmx512m", "Service"]);
+        app
+    };
+    let with_manifest = |command: &str, limit| {
+        let line = format!("{command} -f - --prometheus {} {UNTIL_END}", store.url);
+        run_with(&line, stateful_set("db", &[with_limit(limit)]).to_string())
+    };
+    let api = ApiServer::start();
+    let mut pod = object(
+        "v1",
+        "Pod",
+        "db-1",
+        json!({"containers": [with_limit("192Mi")]}),
+    );
+    pod["metadata"]["ownerReferences"] =
+        json!([{"kind": "StatefulSet", "name": "db", "controller": true}]);
+    api.apply(pod);
+
+    let advice = with_manifest("advise -o json", "192Mi").json();
+    assert_eq!(advised(&advice, "db").1, 640);
+    let from_cluster = ask(&store, &format!("oom {}", api.flag()));
+    for oom in [with_manifest("oom", "192Mi"), from_cluster] {
+        let words = Vec::from_iter(oom.out.split_whitespace()).join(" ");
+        assert!(words.contains("raise the limit to 640Mi"), "{words}");
+        assert!(!words.contains("leak"), "{words}");
+    }
+    // With its limit, its heap may have changed since.
+    assert!(!with_manifest("oom", "256Mi").out.contains("-Xmx"));
 }
