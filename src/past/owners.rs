@@ -19,7 +19,12 @@ const FACTS: [(Fact, &[&str]); 5] = [
     (CONTROLLER_OWNER, OWNER_LABELS),
     (OWN_WORKLOAD, &["workload_kind", "workload", "revision"]),
 ];
-const HAVE_PARENTS: [&str; 3] = ["ReplicaSet", "Job", "ReplicationController"];
+/// The controllers that have owners of their own, each with the fact that names them.
+const PARENTS: [(&str, Fact); 3] = [
+    ("ReplicaSet", REPLICASET_OWNER),
+    ("Job", JOB_OWNER),
+    ("ReplicationController", CONTROLLER_OWNER),
+];
 
 #[derive(Debug, Default)]
 pub struct Owners {
@@ -78,7 +83,11 @@ impl Owners {
     /// Each workload, with its namespace and its pods.
     pub fn workloads(&self) -> impl Iterator<Item = (&str, Workload, &[OwnedPod])> {
         self.pods.iter().map(|((namespace, kind, name), pods)| {
-            (namespace.as_str(), workload(kind, name), pods.as_slice())
+            (
+                namespace.as_str(),
+                Workload::named(kind, name),
+                pods.as_slice(),
+            )
         })
     }
 
@@ -97,41 +106,26 @@ impl Owners {
 impl Links {
     fn add(&mut self, fact: Fact, series: &Series) {
         let name = series.label(fact.subject);
-        match fact {
-            POD_OWNER => {
-                let known = self.controllers.entry(name.to_owned()).or_default();
-                *known = controller(series).or(known.take());
-            }
-            REPLICASET_OWNER => self.add_parent("ReplicaSet", name, series),
-            JOB_OWNER => self.add_parent("Job", name, series),
-            CONTROLLER_OWNER => self.add_parent("ReplicationController", name, series),
-            _ if series.label("workload").is_empty() => {}
-            _ => {
-                let (named, revision) = self.labelled.entry(name.to_owned()).or_default();
-                *named = workload(series.label("workload_kind"), series.label("workload"));
-                *revision = series
-                    .labels
-                    .get("revision")
-                    .map(str::to_owned)
-                    .or(revision.take());
-            }
+        if fact == POD_OWNER {
+            add_owner(&mut self.controllers, name, series);
+        } else if let Some((kind, _)) = PARENTS.into_iter().find(|(_, own)| *own == fact) {
+            add_owner(self.parents.entry(kind).or_default(), name, series);
+        } else if !series.label("workload").is_empty() {
+            let (named, revision) = self.labelled.entry(name.to_owned()).or_default();
+            *named = Workload::named(series.label("workload_kind"), series.label("workload"));
+            let own_revision = series.labels.get("revision").map(str::to_owned);
+            *revision = own_revision.or(revision.take());
         }
-    }
-
-    fn add_parent(&mut self, kind: &'static str, name: &str, series: &Series) {
-        let parents = self.parents.entry(kind).or_default();
-        let parent = parents.entry(name.to_owned()).or_default();
-        *parent = controller(series).or(parent.take());
     }
 
     fn resolve(mut self) -> BTreeMap<Workload, Vec<OwnedPod>> {
         let mut workloads: BTreeMap<Workload, Vec<OwnedPod>> = BTreeMap::new();
         for (name, controller) in self.controllers {
-            let own = controller.unwrap_or_else(|| workload("Pod", &name));
+            let own = controller.unwrap_or_else(|| Workload::named("Pod", &name));
             let labelled = self.labelled.remove(&name).map(|(named, _)| named);
             let parent = match self.parents.get(own.kind.as_str()) {
                 Some(all) => all.get(&own.name).cloned().unwrap_or(labelled),
-                None if HAVE_PARENTS.contains(&own.kind.as_str()) => {
+                None if PARENTS.iter().any(|(kind, _)| *kind == own.kind) => {
                     labelled.or_else(|| own.parent_by_name())
                 }
                 None => None,
@@ -152,18 +146,16 @@ impl Links {
     }
 }
 
+fn add_owner(owners: &mut BTreeMap<String, Option<Workload>>, name: &str, series: &Series) {
+    let known = owners.entry(name.to_owned()).or_default();
+    *known = controller(series).or(known.take());
+}
+
 fn controller(series: &Series) -> Option<Workload> {
     let kind = series.label("owner_kind");
     // A static pod's mirror is owned by its node.
     if matches!(kind, "" | "<none>" | "Node") || series.label("owner_is_controller") == "false" {
         return None;
     }
-    Some(workload(kind, series.label("owner_name")))
-}
-
-fn workload(kind: &str, name: &str) -> Workload {
-    Workload {
-        kind: kind.to_owned(),
-        name: name.to_owned(),
-    }
+    Some(Workload::named(kind, series.label("owner_name")))
 }
