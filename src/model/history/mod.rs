@@ -99,11 +99,8 @@ impl History {
     pub fn is_unchanged(&self) -> bool {
         let mut specs = self.frames.iter().filter_map(|frame| frame.spec.as_ref());
         let first = specs.next();
-        let resources = self.containers.iter().map(|each| &each.resources);
-        let mut sizes = resources
-            .flat_map(|each| [&each.cpu_request, &each.memory_request, &each.memory_limit]);
         specs.all(|spec| first.is_some_and(|first| Arc::ptr_eq(first, spec)))
-            && sizes.all(Track::is_level)
+            && self.containers.iter().all(ContainerHistory::kept_its_sizes)
     }
 
     pub fn replicas(&self) -> Track {

@@ -103,6 +103,22 @@ impl ContainerHistory {
         self.mean.of(resource)
     }
 
+    /// A request or a limit that was added or taken away is a change too.
+    pub fn kept_its_sizes(&self) -> bool {
+        let (sizes, used) = (&self.resources, &self.mean.working_set);
+        let is_kept = |size: &Track| {
+            let was_always_set = || used.iter().all(|(frame, _)| size.get(frame).is_some());
+            size.is_empty() || (size.is_level() && was_always_set())
+        };
+        [
+            &sizes.cpu_request,
+            &sizes.memory_request,
+            &sizes.memory_limit,
+        ]
+        .into_iter()
+        .all(is_kept)
+    }
+
     /// A rollout can add a container, or take one away.
     pub fn exists_at(&self, frame: usize) -> bool {
         let tracks = [

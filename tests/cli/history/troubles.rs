@@ -112,7 +112,7 @@ fn history(store: &Store, since: i64) -> Value {
 }
 
 /// Every twelve minutes, the two lasting pods burn 1.3 cores each for a while. The HPA adds two pods, and removes them again.
-fn bursts(seconds: i64) -> Store {
+fn bursts(seconds: i64) -> String {
     let cycle = 720;
     let extra = SCRAPE..seconds + 330;
     let replicas = |second: i64| {
@@ -146,19 +146,31 @@ fn bursts(seconds: i64) -> Store {
             samples.pod(&format!("web-{start}{letter}"), life, once_warm);
         }
     }
-    Store::of_recording(&samples.0)
+    samples.0
 }
 
 #[test]
 fn the_window_that_calms_flapping_is_the_one_that_the_replay_finds_better() {
     for (burst_seconds, field, effect) in [(60, "scaleUp", "fewer"), (240, "scaleDown", "more")] {
-        let entry = history(&bursts(burst_seconds), 0);
+        let entry = history(&Store::of_recording(&bursts(burst_seconds)), 0);
         assert_eq!(entry["flaps"], true);
         let remedy = entry["toDo"][0].as_str().unwrap();
         assert!(remedy.contains(&format!("`behavior.{field}.")), "{remedy}");
         let (_, rest) = remedy.split_once("ends the flapping, with ").unwrap();
         assert_eq!(rest.split(' ').nth(1), Some(effect), "{remedy}");
     }
+}
+
+#[test]
+fn a_request_that_was_added_in_the_window_is_no_part_of_what_a_remedy_changes() {
+    let whole = bursts(240);
+    let is_early_request = |line: &&str| {
+        let (_, second) = line.rsplit_once(' ').unwrap();
+        line.contains(r#"resource="cpu""#) && second.parse::<i64>().unwrap() < START + 3600
+    };
+    let added = Vec::from_iter(whole.lines().filter(|line| !is_early_request(line))).join("\n");
+    let [whole, added] = [whole, added].map(|lines| history(&Store::of_recording(&lines), 0));
+    assert_eq!(added["toDo"], whole["toDo"]);
 }
 
 #[test]
