@@ -59,7 +59,7 @@ pub async fn advise(
         window,
         last_usage: used.end,
         asked,
-        step: choose_step(store, &usage, used).await?,
+        step: choose_step(store, &usage, used, window).await?,
         rules,
         lacks: Lacks::noted(reader, asked, Command::Advise).await?,
     };
@@ -138,12 +138,13 @@ async fn until_last_death(
 async fn choose_step(
     store: &dyn Store,
     usage: &Matcher,
+    used: Window,
     window: Window,
 ) -> Result<Duration, PrometheusError> {
-    let recent = window.length().min(HOUR);
+    let recent = used.length().min(HOUR);
     let query = Query::new([usage.clone()], Sampling::each(recent, Function::Count));
     let answer = store
-        .read(&query.by(Aggregate::Max, &[]), Window::instant(window.end))
+        .read(&query.by(Aggregate::Max, &[]), Window::instant(used.end))
         .await?;
     let scrapes = answer.first().and_then(|series| series.samples.first());
     let scrapes = scrapes.map_or(u64::MAX, |sample| (sample.value as u64).saturating_add(1));
