@@ -216,7 +216,7 @@ fn file_cache(stat: &Stat) -> Option<Bytes> {
 }
 
 /// MADV_FREE pages stay in RSS but move to the file lists, which then hold more than the files' cache.
-fn lazily_freed(stat: &Stat) -> Option<Bytes> {
+pub fn lazily_freed(stat: &Stat) -> Option<Bytes> {
     Some(file_lists(stat)?.saturating_sub(file_cache(stat)?))
 }
 

@@ -41,6 +41,7 @@ pub(super) struct CgroupRecord {
     pub may_swap: bool,
     /// In the last reading.
     pub unwritten: Bytes,
+    pub has_rss: bool,
     /// Each with its second, the oldest first.
     events: Vec<(i64, Event)>,
 }
@@ -80,6 +81,7 @@ impl CgroupRecord {
     pub fn sample(&mut self, now: i64, usage: Usage) {
         self.latest = Some(Level::of(usage));
         self.unwritten = usage.stat.unwritten.unwrap_or_default();
+        self.has_rss = usage.stat.rss > Some(Bytes::ZERO);
         self.hold(now);
     }
 

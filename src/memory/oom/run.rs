@@ -49,8 +49,7 @@ impl Run {
 
     /// A dead container's cgroup can stay for a while, with its cache.
     pub fn has_processes(&self) -> bool {
-        let rss = self.cgroup.latest.unwrap_or_default().rss;
-        self.ended.is_none() && rss.bytes() > Bytes::ZERO
+        self.ended.is_none() && self.cgroup.has_rss
     }
 }
 

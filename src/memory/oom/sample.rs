@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::memory::figures::{kubelet_wss, unreclaimable};
+use crate::memory::figures::{kubelet_wss, lazily_freed, unreclaimable};
 use crate::model::cgroup::Usage;
 use crate::model::units::Bytes;
 
@@ -23,9 +23,9 @@ pub struct Sample {
 pub struct Level {
     pub unreclaimable: Kib,
     pub kubelet_wss: Kib,
+    /// This and the next three are parts of what is unreclaimable, so they leave out what the kernel can take back.
     pub rss: Kib,
     pub shmem: Kib,
-    /// Without what can be reclaimed.
     pub kernel: Kib,
     pub socket: Kib,
 }
@@ -58,10 +58,11 @@ impl Level {
         // Where the kernel doesn't say what can be reclaimed, the upper bound still shows how memory moves.
         let reclaimable = *usage.stat.reclaimable_kernel.get_or_insert_default();
         let (wss, stat) = (kubelet_wss(&usage), usage.stat);
+        let freed = lazily_freed(&stat).unwrap_or_default();
         Self {
             unreclaimable: Kib::of(unreclaimable(&usage).unwrap_or(wss)),
             kubelet_wss: Kib::of(wss),
-            rss: Kib::of(stat.rss.unwrap_or_default()),
+            rss: Kib::of(stat.rss.unwrap_or_default().saturating_sub(freed)),
             shmem: Kib::of(stat.shmem.unwrap_or_default()),
             kernel: Kib::of(stat.kernel.unwrap_or_default().saturating_sub(reclaimable)),
             socket: Kib::of(stat.socket.unwrap_or_default()),
@@ -124,6 +125,30 @@ impl Level {
             kubelet_wss: amount,
             rss: amount,
             ..Self::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::cgroup::Stat;
+
+    #[test]
+    fn heap_that_was_freed_lazily_does_not_seem_to_grow_with_the_rest() {
+        let mib = |amount| Some(Bytes::mib(amount));
+        for shmem in [0, 300] {
+            let stat = Stat {
+                rss: mib(600),
+                inactive_file: mib(500),
+                active_file: mib(0),
+                cache: mib(shmem),
+                shmem: mib(shmem),
+                ..Stat::default()
+            };
+            let bytes = Bytes::mib(600 + shmem);
+            let kept = Level::from(PackedLevel::from(Level::of(Usage { bytes, stat })));
+            assert!(kept.rss.0.abs_diff(100 << 10) < 10, "{kept:?}");
         }
     }
 }
