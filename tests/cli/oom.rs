@@ -32,6 +32,12 @@ fn events(oom: u32, oom_kill: u32) -> String {
     )
 }
 
+fn rounds(server: &Server, count: u32) {
+    let done = || server.scrape().value("memgap_sample_rounds_total", &[]);
+    let goal = done().unwrap() + f64::from(count);
+    eventually("rounds of sampling", || done() >= Some(goal));
+}
+
 /// `pod-1`, down after the run with `id(number)` ended so.
 pub fn crashed(number: u32, reason: &str) -> Value {
     let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap();
@@ -78,14 +84,7 @@ impl Scene {
     }
 
     pub fn rounds(&self, count: u32) {
-        let done = || {
-            self.server
-                .scrape()
-                .value("memgap_sample_rounds_total", &[])
-                .unwrap()
-        };
-        let goal = done() + f64::from(count);
-        eventually("rounds of sampling", || done() >= goal);
+        rounds(&self.server, count);
     }
 
     fn ooms(&self) -> Vec<Value> {
@@ -246,6 +245,27 @@ fn with_no_notices_a_kill_is_found_as_soon_as_the_usage_falls() {
     node.cgroup(&cgroup, 5 * MIB);
     scene.rounds(3);
     assert_eq!(scene.ooms().len(), 1);
+}
+
+#[test]
+fn a_kill_in_a_unit_that_was_restarted_is_found_as_soon_as_the_usage_falls() {
+    let node = Node::new(true);
+    node.cgroup("db.service", 90 * MIB);
+    node.write("db.service", "memory.events", &events(0, 0));
+    let server = Server::start(&format!("{} --sample.interval 100ms", node.cgroup_flag()));
+    rounds(&server, 2);
+    // The new cgroup has the old one's name, but not its files.
+    node.write("db.service", "new", &events(0, 0));
+    fs::rename(
+        node.path("db.service/new"),
+        node.path("db.service/memory.events"),
+    )
+    .unwrap();
+    rounds(&server, 2);
+    node.write("db.service", "memory.events", &events(1, 1));
+    node.cgroup("db.service", 5 * MIB);
+    rounds(&server, 30);
+    assert_eq!(server.scrape().all(OOMS, &[]).iter().sum::<f64>(), 1.0);
 }
 
 #[test]

@@ -59,6 +59,8 @@ struct ContainerProbe {
     id: String,
     gauge: Gauge,
     events: Option<Watch>,
+    /// A systemd unit's cgroup comes back under its name after a restart, and the watch then hears nothing.
+    is_unit: bool,
     limit: Option<Bytes>,
     has_notice: bool,
     /// The usage in the last sample, and its time.
@@ -120,6 +122,7 @@ impl PodProbe {
             id: id.to_owned(),
             gauge: with.gauges.gauge(&with.tree, path),
             events: with.notices.watch_events(&with.tree, path),
+            is_unit: self.pod.cgroup_uid.is_empty(),
             limit: None,
             has_notice: false,
             last: None,
@@ -298,7 +301,9 @@ impl ContainerProbe {
             return Some(Seen::Unchanged);
         }
         // With no notices, only the counters tell of a kill.
-        self.events.as_ref()?;
+        if self.events.is_none() || self.is_unit {
+            return None;
+        }
         let stat = self.gauge.stat(tree)?;
         self.last = Some((bytes, now));
         Some(Seen::Moved(Box::new(Usage { bytes, stat })))
