@@ -18,6 +18,8 @@ const USELESS_ERROR: f64 = 0.5;
 const TRUSTED_ERROR: f64 = 0.15;
 /// From this share on, what remains is within the error, and is not taken for load.
 const ALL_FIXED: f64 = 0.85;
+/// Pods that hold less than this share of what they held earlier are in a quiet time.
+const QUIET_SHARE: f64 = 0.75;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -33,6 +35,7 @@ struct Experiment {
     fixed: f64,
     per_pod: f64,
     error: f64,
+    is_in_a_quiet_time: bool,
 }
 
 /// Steady frames with the same number of pods.
@@ -40,15 +43,21 @@ struct Plateau {
     first: usize,
     end: usize,
     pods: u32,
+    /// The highest mean of a pod in this plateau or an earlier one, since the last rollout.
+    busiest: f64,
 }
 
 impl Estimate {
     pub(super) fn of(history: &History, container: usize, demand: &Demand) -> Self {
         let plateaus = plateaus(history, demand);
         let pairs = plateaus.windows(2);
-        let experiments: Vec<Experiment> = pairs
+        let mut experiments: Vec<Experiment> = pairs
             .filter_map(|pair| experiment(history, demand, &pair[0], &pair[1]))
             .collect();
+        // A quiet time has no load to share, so there all memory looks fixed.
+        if spread(&experiments) == Some(Spread::Fixed) {
+            experiments.retain(|each| !each.is_in_a_quiet_time);
+        }
         let usual = history.containers[container].mean.working_set.quantile(0.5);
         Self {
             spread: spread(&experiments),
@@ -104,11 +113,21 @@ fn plateaus(history: &History, demand: &Demand) -> Vec<Plateau> {
                 first: frame,
                 end: frame + 1,
                 pods,
+                busiest: 0.0,
             }),
         }
     }
     let least_frames = history.grid.frames_in(history.sample_seconds * 2).max(3);
     plateaus.retain(|plateau| plateau.end - plateau.first >= least_frames);
+    let rollouts = |plateau: &Plateau| history.frames[plateau.first].rollouts;
+    for of_a_release in plateaus.chunk_by_mut(|a, b| rollouts(a) == rollouts(b)) {
+        let mut busiest: f64 = 0.0;
+        for plateau in of_a_release {
+            let usage = (plateau.first..plateau.end).filter_map(|frame| demand.per_pod.get(frame));
+            busiest = busiest.max(usage.sum::<f64>() / (plateau.end - plateau.first) as f64);
+            plateau.busiest = busiest;
+        }
+    }
     plateaus
 }
 
@@ -149,6 +168,7 @@ fn experiment(
         fixed: (later.at(middle) - earlier.at(middle)) / added,
         per_pod,
         error: error.max(LEAST_ERROR),
+        is_in_a_quiet_time: per_pod < QUIET_SHARE * before.busiest,
     })
 }
 

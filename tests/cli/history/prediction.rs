@@ -1,8 +1,10 @@
 //! The replay against twins: workloads that had the same load and other settings under the real controller.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::recording::{FIRST, Recording, SECOND, WITHOUT_MEMGAP, hpa, list, replicas_at};
+use crate::support::run;
 
 const PAIRS: [&str; 8] = [
     "cart", "search", "media", "sessions", "rooms", "feed", "catalog", "orders",
@@ -195,4 +197,41 @@ fn the_other_past_has_the_twins_costs_and_peak() {
             .unwrap()
     };
     assert!(over("") == 0 && over("--max-replicas 2") > 0);
+}
+
+/// A window can end where the only clear steps are those of quiet times.
+#[test]
+fn wherever_the_window_ends_memory_that_follows_the_load_keeps_its_metric() {
+    for folder in [FIRST, SECOND] {
+        let recording = Recording::open(folder);
+        for end in (recording.start + 1200..recording.end).step_by(360) {
+            let until = Timestamp::from_second(end).unwrap();
+            let line = format!(
+                "history -A -o json --prometheus {} --until {until}",
+                recording.store.url
+            );
+            let report = run(&line).json();
+            for name in [
+                "sessions",
+                "sessions-twin",
+                "rooms",
+                "rooms-twin",
+                "feed",
+                "feed-twin",
+                "billing",
+            ] {
+                assert!(
+                    recording.workloads[name]["model"]["shared"]
+                        .as_u64()
+                        .unwrap()
+                        > 0
+                );
+                let entry = hpa(&report, name);
+                let memory = &entry["memory"][0];
+                assert_ne!(memory["fixedBytes"], memory["usualBytes"], "{name} {until}");
+                let to_do = entry["toDo"].to_string();
+                assert!(!to_do.contains("Take the metric"), "{name} {until}");
+            }
+        }
+    }
 }
