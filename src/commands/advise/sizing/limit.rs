@@ -58,7 +58,9 @@ fn raised(
     // Such a heap takes too much of any limit.
     let is_hopeless = heap.is_some_and(|heap| heap.least_limit().is_none() && !heap.fits(today));
     if !demand.deaths.at_limit.is_empty() && !is_hopeless {
-        wants.push(after_kill(today, policy));
+        // A limit may have been lowered since, and no advice may stay under one that has killed.
+        let fatal = demand.deaths.at_limit.iter().filter_map(|kill| kill.limit);
+        wants.push(after_kill(fatal.fold(today, Bytes::max), policy));
     }
 
     let peak = demand.current.peak_unreclaimable;
