@@ -2,7 +2,7 @@
 
 use super::decision::Decision;
 use super::levers;
-use super::situation::Situation;
+use super::situation::{Assumption, Situation};
 use super::thresholds::{Thresholds, thresholds};
 use crate::hpa::controller::flags::Flags;
 use crate::hpa::controller::observation::{MetricValues, NoValue, PodValue};
@@ -126,10 +126,24 @@ impl<'a> MetricLine<'a> {
         if let Some(values @ MetricValues::Pods(_)) = self.values
             && let Ok(request) = values.average_request()
             && let Some(ours) = average.percent_of(request)
-            && ours.abs_diff(theirs.into()) <= 1
+            && (ours.abs_diff(theirs.into()) <= 1 || self.has_figures_of_two_moments())
         {
             return None;
         }
         levers::implied_request(self.metric, average, theirs)
+    }
+
+    /// A store has the status's percentage without the usage behind it, and the pods' usage from another moment.
+    fn has_figures_of_two_moments(&self) -> bool {
+        let lacks_usage = self
+            .metric
+            .reported
+            .is_some_and(|it| it.average_value.is_none());
+        lacks_usage
+            && !self
+                .situation
+                .assumptions
+                .iter()
+                .any(Assumption::is_what_if)
     }
 }

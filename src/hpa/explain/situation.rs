@@ -111,6 +111,15 @@ pub enum Assumption {
     },
 }
 
+impl Assumption {
+    pub fn is_what_if(&self) -> bool {
+        matches!(
+            self,
+            Self::WhatIf | Self::WhatIfBesideConsole | Self::WhatIfHpa { .. }
+        )
+    }
+}
+
 impl Situation {
     pub fn new(hpa: Arc<Hpa>, scale: Result<Scale, NoTarget>, now: Option<Timestamp>) -> Self {
         Self {

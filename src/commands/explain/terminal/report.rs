@@ -82,7 +82,8 @@ fn draw_remedy(screen: &mut Screen, explanation: &Explanation, remedy: &Remedy) 
         .as_ref()
         .and_then(|resize| remedy::command(&explanation.situation.hpa, resize))
     {
-        screen.paragraph("  - ", "This sets the request, and starts a rollout:");
+        screen.paragraph("  - ", "This sets the request, and starts a rollout. If Helm, Argo CD, Flux or an operator manages the \
+             workload, it would undo that, so change the figures at their source instead.");
         screen.line(PLAIN, &format!("      {command}"));
     }
 }

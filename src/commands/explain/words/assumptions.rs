@@ -94,7 +94,8 @@ fn assumption(hpa: &Hpa, assumption: &Assumption) -> String {
         Assumption::WhatIfBesideConsole => format!("{WHAT_IF}, but not the console's view."),
         Assumption::WhatIfHpa { max_replicas } => {
             format!(
-                "Where no flag says otherwise: 1 replica, at most {max_replicas}, and no `behavior`."
+                "Where no flag says otherwise, the HPA runs 1 replica, has a minimum of 1 and a maximum of \
+                 {max_replicas}, and has no `behavior`."
             )
         }
     }
