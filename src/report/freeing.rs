@@ -14,8 +14,8 @@ pub fn guard(guard: Guard, hpa: &Hpa) -> String {
             "Raise minReplicas to {minimum}, so that the pods have the CPU that the load took at its peak."
         ),
         Guard::Minimum(_) => {
-            "Its minimum has the CPU that the load took at its peak. To scale with the load, it needs a CPU request \
-             and a CPU metric."
+            "Today's minReplicas gives the load enough CPU, even at its peak. To scale with the load, it needs a \
+             CPU request and a CPU metric."
                 .to_owned()
         }
     }

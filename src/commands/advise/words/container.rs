@@ -36,8 +36,8 @@ pub fn sentence(container: &ContainerAdvice, reason: &Reason) -> String {
             bytes_at_least(outlier.others_peak)
         ),
         Reason::DifferentUntil(time) => format!(
-            "Until {} it had another release or limit, or a fault that has ended. That time can hold back a cut, but \
-             raises nothing.",
+            "Its release, its limit or its kills changed at {}. What it used before then can hold back a cut, but only \
+             what it has used since can raise a figure.",
             moment(*time)
         ),
         Reason::HeapDoesNotFit(setting) => format!(

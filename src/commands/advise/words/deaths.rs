@@ -76,16 +76,27 @@ fn what_happened(deaths: &[Death]) -> String {
     let phrases = kinds.into_iter().filter_map(|cause| {
         let own: Vec<&Death> = deaths.iter().filter(|each| each.cause == cause).collect();
         let times = count(own.len() as u64, "time");
-        let what = match (cause, own.last()?.limit) {
-            (Cause::Evicted, _) => format!("evicted {times}"),
-            (Cause::KilledByNode, _) => format!("OOM killed by its node {times}"),
-            (_, Some(limit)) => format!("OOM killed {times}, at a limit of {}", quantity(limit)),
-            (_, None) => format!("OOM killed {times}"),
+        let what = match own.first()?.cause {
+            Cause::Evicted => format!("evicted {times}"),
+            Cause::KilledByNode => format!("OOM killed by its node {times}"),
+            _ => format!("OOM killed {times}{}", at_limits(&own).unwrap_or_default()),
         };
         let times: Vec<Timestamp> = own.iter().map(|each| each.time).collect();
         Some(format!("{what} ({})", dates(&times)))
     });
     phrases.collect::<Vec<_>>().join(", and ")
+}
+
+fn at_limits(kills: &[&Death]) -> Option<String> {
+    let limits = || kills.iter().filter_map(|kill| kill.limit);
+    Some(match [limits().min()?, limits().max()?] {
+        [lowest, highest] if lowest == highest => format!(", at a limit of {}", quantity(lowest)),
+        [lowest, highest] => format!(
+            ", at limits from {} to {}",
+            quantity(lowest),
+            quantity(highest)
+        ),
+    })
 }
 
 fn dates(times: &[Timestamp]) -> String {

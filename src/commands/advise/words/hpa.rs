@@ -28,7 +28,7 @@ pub fn sentence(hpa: &HpaAdvice, metric: &MetricAdvice, reason: HpaReason) -> St
             "A target of {advised} keeps it scaling at {} on the advised request. Change both together.",
             bytes(point)
         ),
-        HpaReason::KeepsPoint(point) => format!("It keeps scaling at {}.", bytes(point)),
+        HpaReason::KeepsPoint(point) => format!("The target stays at {} a pod.", bytes(point)),
         HpaReason::TakenOut => "Take this memory metric out: it can only add pods that don't help, or keep them \
                                 from going away."
             .to_owned(),

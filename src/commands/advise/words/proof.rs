@@ -79,9 +79,12 @@ pub fn backtest_table(advice: &Advice, backtest: &Backtest) -> Table {
 
 pub fn change_caption(change: &LastChange) -> String {
     let [before, after] = [&change.before, &change.after].map(|it| span(it.seconds.unsigned_abs()));
+    let when = match [change.time, change.until].map(moment) {
+        [first, last] if first == last => format!("at {first}"),
+        [first, last] => format!("in steps from {first} to {last}"),
+    };
     format!(
-        "Its figures last changed at {}. These are the {before} before that, and the {after} since.",
-        moment(change.time)
+        "Its figures last changed {when}. These are the {before} before that, and the {after} since."
     )
 }
 

@@ -16,6 +16,8 @@ const ONE_CHANGE_SECONDS: i64 = 600;
 #[derive(Clone, Debug)]
 pub struct LastChange {
     pub time: Timestamp,
+    /// Later than `time` if it came in several steps.
+    pub until: Timestamp,
     /// Since the change before it, or since the window's start.
     pub before: Period,
     pub after: Period,
@@ -59,6 +61,7 @@ impl LastChange {
         let start = earlier.copied().unwrap_or(case.span().start);
         (start < first).then(|| Self {
             time: case.grid.time(first),
+            until: case.grid.time(last),
             before: Period::of(case, start..first, first - 1),
             after: Period::of(case, first..end, last),
         })
