@@ -58,7 +58,7 @@ pub struct WhatIfFlags {
     /// Each pod's active page cache
     #[arg(long, value_name = "QUANTITY", requires = "rss", value_parser = Quantity::parse_memory)]
     active_cache: Option<Quantity>,
-    /// Each pod's memory limit
+    /// Each pod's memory limit, for the console's view. It needs --rss, since an HPA takes no notice of limits
     #[arg(long, value_name = "QUANTITY", requires = "rss", value_parser = Quantity::parse_memory)]
     limit: Option<Quantity>,
 }

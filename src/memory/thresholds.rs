@@ -39,6 +39,11 @@ pub fn size_after_kill(limit: Bytes) -> Bytes {
     round_up(limit.times(1.25).max(limit + Bytes::mib(100)))
 }
 
+/// The kubelet goes by the whole pod, which holds a little more than its containers.
+pub fn request_after_eviction(usage: Bytes) -> Bytes {
+    round_up(usage.times(1.1))
+}
+
 /// A limit for a full heap and the rest of its process. None for a heap that is a share of the limit.
 pub fn size_around_heap(heap: Heap) -> Option<Bytes> {
     let size = heap.max_bytes(None)?;

@@ -135,6 +135,21 @@ fn remedy_of_one(incident: &Incident) -> String {
                 Set its request to what it uses."
             .to_owned();
     };
+    match (incident.earlier_limit_bytes, incident.later_limit_bytes) {
+        (_, Some(later)) if kill.shape != Shape::Growth => {
+            return format!(
+                "Its limit has since been raised to {}. `memgap advise` says whether that is enough.",
+                bytes_at_least(later)
+            );
+        }
+        (Some(earlier), None) => {
+            return format!(
+                "Its limit was lowered less than a day before this kill. Go back to a limit of {}.",
+                bytes_at_least(earlier)
+            );
+        }
+        _ => {}
+    }
     if let Some(remedy) = heap::remedy(incident.heap, incident.hidden_settings, limit)
         && kill.part.is_none_or(|part| part == Part::Rss)
     {
@@ -174,13 +189,16 @@ fn remedy_of_one(incident: &Incident) -> String {
         Shape::Unknown if kill.scope == Scope::Unknown => {
             format!("If the node had room then, {raise}.")
         }
+        Shape::Unknown if kill.scope == Scope::PodLimit && kill.part.is_none() => format!(
+            "Look for files in an emptyDir with `medium: Memory`, which outlive a container, or {raise}."
+        ),
         Shape::Unknown => format!("It had too little room: {raise}."),
     }
 }
 
 fn raise(scope: Scope, limit: Bytes) -> String {
     let which = if scope == Scope::PodLimit {
-        "the limit in the pod's spec.resources"
+        "the pod's limit (its containers' together, unless it has one in spec.resources)"
     } else {
         "the limit"
     };

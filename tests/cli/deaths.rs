@@ -190,6 +190,17 @@ fn failures_after_a_lowered_limit_are_found_in_the_revisions_and_say_what_to_go_
     api.run("oom -n test")
         .says("It failed with exit code 3 after its limit was lowered from 1Gi to 288Mi.")
         .says("Go back to a limit of 1Gi.");
+
+    let mut killed = out_of_heap();
+    let ended = &mut killed["status"]["containerStatuses"][0]["lastState"]["terminated"];
+    (ended["reason"], ended["exitCode"]) = (json!("OOMKilled"), json!(137));
+    ended["finishedAt"] = json!(minutes_ago(2));
+    api.apply(killed);
+    api.run("oom search -n test")
+        .says("before this kill. Go back to a limit of 1Gi.");
+    revision("2Gi", 1);
+    api.run("oom search -n test")
+        .says("Its limit has since been raised to 2Gi.");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_cluster_with_no_exporter_gives_what_the_status_knows_and_names_a_typo() {
     api.run("oom").says("only namespace default was looked at");
     assert_eq!(
         api.run("oom pod-3 -n test")
-            .says("there is no pod pod-3 in namespace test")
+            .says("there is no pod or workload pod-3 in namespace test")
             .status,
         1
     );
@@ -103,7 +103,7 @@ fn an_exporter_that_cannot_be_read_is_to_be_upgraded() {
 
 #[test]
 fn the_demo_says_that_it_is_a_recording_and_takes_the_filters() {
-    run("oom --demo reprots").says("can't tell whether there is a pod reprots");
+    run("oom --demo reprots").says("can't tell whether it exists");
     run("oom --demo -n stroe").says("only namespace stroe was looked at");
     run("oom --demo")
         .says("this is a recording")

@@ -75,7 +75,7 @@ fn oom_and_node_take_a_kind_too() {
             kill
         );
     }
-    assert_eq!(run("oom --demo deploy/web").says("with -l").status, 2);
+    run(&format!("oom --demo deploy/{pod}")).says("No kill or eviction is known under that name");
 
     let nodes = run("node --demo -o json").json();
     let node = nodes["nodes"][0]["name"].as_str().unwrap();

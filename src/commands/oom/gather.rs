@@ -7,8 +7,10 @@ use jiff::Timestamp;
 use crate::exporter::node::error::ObjectsError;
 use crate::inputs::flags::scope::WantedPods;
 use crate::memory::node::{NodeReport, RECORDING};
-use crate::memory::oom::exit::OtherExit;
+use crate::memory::oom::limit_change::{explain_exits, explain_kills};
 use crate::memory::oom::report::{NodeOoms, OomReport};
+use crate::memory::oom::subject::Subject;
+use crate::model::object_name::ObjectName;
 use crate::model::pod::Pod;
 use crate::past::moment;
 use crate::sources::exporters::error::Silent;
@@ -21,6 +23,8 @@ const DEMO: &[u8] = include_bytes!("demo-ooms.json");
 #[derive(Default)]
 pub struct GatheredOoms<'a> {
     pub wanted: WantedPods<'a>,
+    /// Of a pod or of its workload.
+    name: Option<&'a ObjectName>,
     pub report: OomReport,
     /// The moment that the report is of.
     pub time: Timestamp,
@@ -38,9 +42,10 @@ pub struct GatheredOoms<'a> {
 }
 
 impl<'a> GatheredOoms<'a> {
-    pub fn new(wanted: WantedPods<'a>, time: Timestamp) -> Self {
+    pub fn new(wanted: WantedPods<'a>, name: Option<&'a ObjectName>, time: Timestamp) -> Self {
         Self {
             wanted,
+            name,
             time,
             ..Self::default()
         }
@@ -51,12 +56,12 @@ impl<'a> GatheredOoms<'a> {
         self.nodes.len()
     }
 
-    /// The wanted pod's name, where nothing told whether there is such a pod.
-    pub fn unconfirmed_pod(&self) -> Option<&str> {
+    /// The wanted name, where nothing told whether a pod or a workload has it.
+    pub fn unconfirmed_name(&self) -> Option<&ObjectName> {
         let report = &self.report;
         let is_seen =
             report.has_deaths() || !report.at_risk.is_empty() || self.has_wanted_pod.is_some();
-        self.wanted.name.filter(|_| !is_seen)
+        self.name.filter(|_| !is_seen)
     }
 
     pub fn add(&mut self, mut reply: NodeOoms) {
@@ -68,13 +73,24 @@ impl<'a> GatheredOoms<'a> {
         self.is_demo |= reply.source == RECORDING;
         self.has_figures_alone |= reply.recording_since.is_none() && reply.source != moment::SOURCE;
         self.recording_since = self.recording_since.max(reply.recording_since);
-        reply
-            .report
-            .retain(|of| self.wanted.has_pod(&of.namespace, &of.pod, &of.labels));
+        reply.report.retain(|of| self.wants(of));
         self.report.merge(reply.report);
     }
 
+    fn wants(&self, of: &Subject) -> bool {
+        let is_named = |name: &ObjectName| {
+            name.is(&of.namespace, "Pod", &of.pod)
+                || name.is(&of.namespace, &of.workload_kind, &of.workload)
+        };
+        self.wanted.has_pod(&of.namespace, &of.labels) && self.name.is_none_or(is_named)
+    }
+
     pub fn add_report(&mut self, report: &NodeReport) {
+        let has_it = report
+            .pods
+            .iter()
+            .any(|pod| self.wants(&pod.subject(&report.node, "")));
+        self.has_wanted_pod = self.has_wanted_pod.max(Some(has_it));
         self.add(NodeOoms::of(report, self.time));
     }
 
@@ -97,46 +113,62 @@ impl<'a> GatheredOoms<'a> {
 
     /// Of the pods on the nodes that have not answered. They are taken one by one, and none is kept.
     pub async fn add_pods_from(&mut self, api: &Api) -> Result<(), ApiError> {
-        let query = match (self.wanted.name, self.wanted.node) {
-            (Some(name), _) => Query::named(Resource::pods(), Some(name)),
-            (None, Some(node)) => Query::pods_on(node),
-            (None, None) => Query::all(Resource::pods()),
-        };
-        let query = query.within(self.wanted.namespace);
-        api.list_each(&query, |pod: Pod| self.add_status(&pod))
-            .await?;
-        self.has_wanted_pod.get_or_insert(false);
+        let of_name = self.name.filter(|name| name.may_be("Pod"));
+        let of_name = of_name.map(|name| Query::named(Resource::pods(), Some(&name.name)));
+        let all = self
+            .wanted
+            .node
+            .map_or(Query::all(Resource::pods()), Query::pods_on);
+        // If no pod has the name, a workload may.
+        for query in of_name.into_iter().chain([all]) {
+            let query = query.within(self.wanted.namespace);
+            api.list_each(&query, |pod: Pod| self.add_status(&pod))
+                .await?;
+            if *self.has_wanted_pod.get_or_insert(false) {
+                break;
+            }
+        }
         Ok(())
     }
 
     /// An exporter knows only the limits that its own node has had.
-    pub async fn blame_lowered_limits(&mut self, api: &Api) {
-        let exits = &mut self.report.other_exits;
-        let in_doubt = exits
+    pub async fn add_limit_changes(&mut self, api: &Api) {
+        let OomReport {
+            ooms, other_exits, ..
+        } = &mut self.report;
+        let in_doubt = other_exits
             .iter()
-            .filter(|exit| exit.may_follow_a_lowered_limit());
-        let lists: BTreeSet<(&str, String)> = in_doubt
-            .filter_map(|OtherExit { subject, .. }| {
-                let resource = revisions::resource_of(&subject.workload_kind)?;
-                Some((resource, subject.namespace.clone()))
+            .filter(|it| it.may_follow_a_lowered_limit());
+        let victims = in_doubt
+            .map(|exit| &exit.subject)
+            .chain(ooms.iter().map(|kill| &kill.subject));
+        let lists: BTreeSet<(&str, String)> = victims
+            .filter_map(|of| {
+                Some((
+                    revisions::resource_of(&of.workload_kind)?,
+                    of.namespace.clone(),
+                ))
             })
             .collect();
         for (resource, namespace) in lists {
-            match revisions::lowered_limits(api, resource, &namespace).await {
-                Ok(all) => OtherExit::blame(exits, &all),
+            match revisions::limit_changes(api, resource, &namespace).await {
+                Ok(changes) => {
+                    explain_exits(other_exits, &changes);
+                    explain_kills(ooms, &changes);
+                }
                 Err(error) => return tracing::debug!(%error, "earlier limits are unknown"),
             }
         }
     }
 
-    /// Fails for the name of a pod that neither exists nor is remembered, since that is likely a typo.
+    /// Fails for a name that neither exists nor is remembered, since that is likely a typo.
     pub fn finish(&mut self) -> Result<(), ObjectsError> {
         self.report.sort();
-        match (self.wanted.name, self.has_wanted_pod) {
+        match (self.name, self.has_wanted_pod) {
             (Some(name), Some(false)) if !self.report.has_deaths() => {
                 Err(ObjectsError::NoSuchPod {
                     namespace: self.wanted.namespace.map(str::to_owned),
-                    name: name.to_owned(),
+                    name: name.to_string(),
                 })
             }
             _ => Ok(()),
@@ -144,8 +176,7 @@ impl<'a> GatheredOoms<'a> {
     }
 
     fn add_status(&mut self, pod: &Pod) {
-        let wanted = self.wanted;
-        if !wanted.has_node(&pod.node) || !wanted.has_pod(&pod.namespace, &pod.name, &pod.labels) {
+        if !self.wanted.has_node(&pod.node) || !self.wants(&Subject::of(pod, "")) {
             return;
         }
         self.has_wanted_pod = Some(true);

@@ -34,9 +34,9 @@ const OOMS_ROUTE: &str = "/api/v1/ooms";
     after_help = "With a kubeconfig it asks the exporters of the whole cluster. Where there is none, it gives what the pods' status knows."
 )]
 pub struct Args {
-    /// Only this pod, with each of its kills and evictions in full. It may have been deleted since
-    #[arg(value_name = "POD", value_parser = pod_name)]
-    pod: Option<ObjectName>,
+    /// Only this pod, or the pods of this workload, with each kill and eviction in full. It may have been deleted since
+    #[arg(value_name = "NAME")]
+    name: Option<ObjectName>,
     #[command(flatten)]
     watch: Watch,
     #[command(flatten)]
@@ -66,18 +66,17 @@ pub async fn run(args: Args) -> Result<()> {
 
 impl Args {
     async fn gather<'a>(&'a self, inputs: &'a Inputs<'_>) -> Result<GatheredOoms<'a>> {
-        let own_namespace = self.pod.as_ref().and_then(ObjectName::namespace);
+        let own_namespace = self.name.as_ref().and_then(ObjectName::namespace);
         let mut wanted = self.pods.wanted(inputs.api());
         wanted.namespace = own_namespace.or(wanted.namespace);
-        wanted.name = self.pod.as_ref().map(|pod| pod.name.as_str());
         let moment = inputs.past().map_or_else(Timestamp::now, Past::moment);
-        let mut gathered = GatheredOoms::new(wanted, moment);
+        let mut gathered = GatheredOoms::new(wanted, self.name.as_ref(), moment);
         let has_cgroups = self.sources.source.files.name_cgroups();
         match &inputs.kind {
             _ if self.sources.source.files.demo => gathered.add_demo()?,
             InputKind::Cluster(api) => {
                 self.ask_cluster(inputs, api, &mut gathered).await?;
-                gathered.blame_lowered_limits(api).await;
+                gathered.add_limit_changes(api).await;
             }
             _ if inputs.asks_exporters() => {
                 ask_exporters(inputs, None, &mut gathered).await?;
@@ -115,7 +114,7 @@ impl Args {
         gathered: &mut GatheredOoms<'_>,
     ) -> Result<()> {
         let asked = ask_exporters(inputs, self.pods.nodes(Some(api)).await, gathered).await;
-        if asked.is_ok() && gathered.silent.is_empty() && self.pod.is_none() {
+        if asked.is_ok() && gathered.silent.is_empty() && self.name.is_none() {
             return Ok(());
         }
         match (gathered.add_pods_from(api).await, asked) {
@@ -131,7 +130,8 @@ impl Args {
         let layout = Layout {
             now: gathered.time,
             is_wide: self.output.is_wide(),
-            is_one_pod: self.pod.is_some(),
+            is_named: self.name.is_some(),
+            is_name_unconfirmed: gathered.unconfirmed_name().is_some(),
             kills_lack: past.and_then(Past::kills_lack),
         };
         let data = || Ooms::new(&gathered.report, &gathered.silent);
@@ -154,12 +154,4 @@ async fn ask_exporters(
     let on_reply = |reply: NodeOoms| gathered.add(reply);
     gathered.silent = inputs.ask(OOMS_ROUTE, nodes, on_reply).await?;
     Ok(())
-}
-
-fn pod_name(text: &str) -> Result<ObjectName, &'static str> {
-    let pod = text
-        .parse::<ObjectName>()
-        .ok()
-        .filter(|name| name.may_be("Pod"));
-    pod.ok_or("write a pod's name, as in web-0, pod/web-0 or shop/web-0. Choose a workload's pods with -l")
 }

@@ -5,11 +5,6 @@ use crate::report::oom::ago;
 
 pub fn notes(gathered: &GatheredOoms<'_>) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some(name) = gathered.unconfirmed_pod() {
-        notes.push(format!(
-            "check the name: this source can't tell whether there is a pod {name}"
-        ));
-    }
     if !gathered.report.has_deaths()
         && let Some(namespace) = gathered.wanted.namespace
     {

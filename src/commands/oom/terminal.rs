@@ -18,8 +18,10 @@ const MAX_EXPLAINED: usize = 10;
 pub struct Layout {
     pub now: Timestamp,
     pub is_wide: bool,
-    /// Whether one pod was asked for, so that each of its deaths is told and not only the last.
-    pub is_one_pod: bool,
+    /// Whether one pod or workload was asked for, so that each of its deaths is told and not only the last.
+    pub is_named: bool,
+    /// Whether nothing told that a pod or a workload has the name that was asked for.
+    pub is_name_unconfirmed: bool,
     /// The series for want of which a store may not show a kill.
     pub kills_lack: Option<&'static str>,
 }
@@ -35,6 +37,10 @@ pub fn draw(screen: &mut Screen, report: &OomReport, layout: Layout) {
         Some(series) => screen.paragraph(
             "",
             &format!("OOM kills are unknown, since the store has no {series}."),
+        ),
+        None if layout.is_name_unconfirmed => screen.paragraph(
+            "",
+            "No kill or eviction is known under that name. Check it, since this source can't tell whether it exists.",
         ),
         None => screen.line(
             PLAIN,
@@ -85,7 +91,7 @@ fn kills(screen: &mut Screen, report: &OomReport, layout: Layout) {
     let mut told: Vec<&Incident> = Vec::new();
     for incident in &report.ooms {
         let is_repeat = told.iter().any(|newer| newer.has_the_victim_of(incident));
-        if is_repeat && !layout.is_one_pod {
+        if is_repeat && !layout.is_named {
             continue;
         }
         if told.len() == MAX_EXPLAINED {
@@ -109,7 +115,7 @@ fn kills(screen: &mut Screen, report: &OomReport, layout: Layout) {
 fn kill(screen: &mut Screen, report: &OomReport, incident: &Incident, layout: Layout) {
     let all = report.ooms.iter();
     let remark = match all.filter(|each| each.has_the_victim_of(incident)).count() {
-        kills @ 2.. if !layout.is_one_pod => format!(" (the last of the {kills} above)"),
+        kills @ 2.. if !layout.is_named => format!(" (the last of the {kills} above)"),
         _ => String::new(),
     };
     title(
@@ -150,7 +156,7 @@ fn one_of_each_workload<'a, T>(
         let is_repeat = told
             .iter()
             .any(|it| subject(it).is_replica_of(subject(each)));
-        if told.len() < MAX_EXPLAINED && (layout.is_one_pod || !is_repeat) {
+        if told.len() < MAX_EXPLAINED && (layout.is_named || !is_repeat) {
             told.push(each);
         }
     }

@@ -180,7 +180,7 @@ impl Round<'_> {
         }
         let node: Arc<str> = report.node.into();
         for pod in &report.pods {
-            if self.wanted.has_pod(&pod.namespace, &pod.pod, &pod.labels) {
+            if self.wanted.has_pod(&pod.namespace, &pod.labels) {
                 self.summary.add(&node, pod);
                 self.absences.add(pod);
             }

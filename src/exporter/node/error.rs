@@ -12,7 +12,7 @@ pub enum ObjectsError {
     #[error("there is no Pod in the input: save some with `kubectl get pods -A -o json`")]
     NoPods,
     #[error(
-        "there is no pod {name}{}, and no kill of one is remembered: check the name{}",
+        "there is no pod or workload {name}{}, and no kill of one is remembered: check the name{}",
         in_namespace(.namespace), if .namespace.is_some() { ", or give -n or -A" } else { "" }
     )]
     NoSuchPod {

@@ -260,7 +260,7 @@ impl NodeReader {
     fn add_deaths_in_status(&self, objects: &NodeObjects, lifetime: &mut NodeLifetime) {
         objects.pods.iter().for_each(|pod| lifetime.add_status(pod));
         if let Some(recorder) = &self.recorder {
-            recorder.lock().blame_lowered_limits(&mut lifetime.exits);
+            recorder.lock().add_limit_changes(lifetime);
         }
     }
 

@@ -58,7 +58,6 @@ impl Scope {
 #[derive(Clone, Copy, Default)]
 pub struct WantedPods<'a> {
     pub namespace: Option<&'a str>,
-    pub name: Option<&'a str>,
     pub node: Option<&'a str>,
     pub selector: Option<&'a Selector>,
 }
@@ -68,9 +67,8 @@ impl WantedPods<'_> {
         self.node.is_none_or(|wanted| wanted == node)
     }
 
-    pub fn has_pod(&self, namespace: &str, name: &str, labels: &Labels) -> bool {
+    pub fn has_pod(&self, namespace: &str, labels: &Labels) -> bool {
         self.namespace.is_none_or(|wanted| wanted == namespace)
-            && self.name.is_none_or(|wanted| wanted == name)
             && self.selector.is_none_or(|wanted| wanted.matches(labels))
     }
 }
@@ -79,7 +77,6 @@ impl PodFilter {
     pub fn wanted<'a>(&'a self, api: Option<&'a Api>) -> WantedPods<'a> {
         WantedPods {
             namespace: self.scope.namespace(api),
-            name: None,
             node: self.node.as_deref(),
             selector: self.selector.as_ref(),
         }

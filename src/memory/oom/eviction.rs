@@ -7,12 +7,10 @@ use super::exit::OtherExit;
 use super::plot::Plot;
 use super::sample::Sample;
 use super::subject::Subject;
-use crate::memory::thresholds::round_up;
+use crate::memory::thresholds::request_after_eviction;
 use crate::model::pod::{Container, Pod};
 use crate::model::units::Bytes;
 
-/// The kubelet goes by the whole pod, which holds a little more than its containers.
-const REQUEST_MARGIN: f64 = 1.1;
 /// A pod that is being stopped can give back its memory for this many seconds before it is gone.
 pub const STOPPING: i64 = 60;
 const BETWEEN_SCRAPES: SignedDuration = SignedDuration::from_mins(5);
@@ -113,7 +111,7 @@ impl Eviction {
     /// The kubelet takes the pods that are above their request first. None if this one is not known to have been.
     pub fn request_to_spare(&self) -> Option<Bytes> {
         let usage = self.usage_bytes?;
-        let enough = round_up(usage.times(REQUEST_MARGIN));
+        let enough = request_after_eviction(usage);
         let is_above_request = usage > self.request_bytes.unwrap_or_default();
         // The API refuses a request above the limit.
         is_above_request.then(|| self.limit_bytes.map_or(enough, |limit| enough.min(limit)))

@@ -1,14 +1,12 @@
 //! A container's end that nobody reported as an OOM kill, and that memory may have caused all the same.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::subject::Subject;
 use crate::model::pod::{Container, KILLED_EXIT_CODE, Pod, Probe};
 use crate::model::units::Bytes;
 
-/// A failure this long after a limit was lowered is still put down to it. A daily peak comes within that.
-pub const AFTER_LOWERING: SignedDuration = SignedDuration::from_hours(24);
 /// The kubelet makes up the code 137 for a container that it has lost, as when the node restarts.
 const LOST: &str = "ContainerStatusUnknown";
 
@@ -41,16 +39,6 @@ pub enum Suspect {
     /// A store doesn't know of probes.
     #[serde(other)]
     Unknown,
-}
-
-/// A limit that fell, in a rollout or in place.
-#[derive(Clone, Debug)]
-pub struct LoweredLimit {
-    /// Its pod is the first that had the new limit.
-    pub subject: Subject,
-    pub time: Timestamp,
-    pub from: Bytes,
-    pub to: Bytes,
 }
 
 impl OtherExit {
@@ -108,50 +96,7 @@ impl OtherExit {
         }
     }
 
-    /// A runtime that sizes its heap by the limit exits by itself when that is full, and the kernel sees nothing.
-    pub fn blame<'a>(exits: &mut [Self], lowered: impl IntoIterator<Item = &'a LoweredLimit>) {
-        for lowered in lowered {
-            exits.iter_mut().for_each(|exit| exit.blame_on(lowered));
-        }
-    }
-
     pub fn may_follow_a_lowered_limit(&self) -> bool {
         self.limit_bytes.is_some() && self.earlier_limit_bytes.is_none()
-    }
-
-    fn blame_on(&mut self, lowered: &LoweredLimit) {
-        let is_soon_after = self.time.is_some_and(|time| {
-            (SignedDuration::ZERO..AFTER_LOWERING).contains(&time.duration_since(lowered.time))
-        });
-        let is_its_own = lowered.subject.is_replica_of(&self.subject);
-        if is_its_own && self.limit_bytes == Some(lowered.to) && is_soon_after {
-            self.suspect = Some(Suspect::LoweredLimit);
-            self.earlier_limit_bytes = Some(lowered.from);
-        }
-    }
-}
-
-impl LoweredLimit {
-    /// Whether that is a failure of the same container in the day before, so that the failures didn't begin here.
-    pub fn was_preceded_by(&self, exit: &OtherExit) -> bool {
-        let before = exit.time.map(|time| self.time.duration_since(time));
-        self.subject.is_replica_of(&exit.subject)
-            && before.is_some_and(|before| (SignedDuration::ZERO..AFTER_LOWERING).contains(&before))
-    }
-
-    /// Of two pods or templates of one workload. A container that was failing before is left out.
-    pub fn between(before: &Pod, after: &Pod, time: Timestamp) -> impl Iterator<Item = Self> {
-        after.containers.iter().filter_map(move |container| {
-            let mut earlier = before.containers.iter();
-            let earlier = earlier.find(|each| each.name == container.name)?;
-            let (from, to) = (earlier.limit_bytes?, container.limit_bytes?);
-            let was_failing = earlier.restarts > 0 && earlier.running_id.is_none();
-            (to < from && !was_failing).then(|| Self {
-                subject: Subject::of(after, &container.name),
-                time,
-                from,
-                to,
-            })
-        })
     }
 }

@@ -1,4 +1,4 @@
-//! Steady growth in the flight recorder's samples, and in a store's scrapes of a run that was killed.
+//! Steady growth in the flight recorder's samples, and in a store's scrapes of a run.
 
 use super::lifetime::Growth;
 use super::ring::Ring;
@@ -33,6 +33,21 @@ pub fn growth(ring: &Ring, now: i64, limit: Option<Bytes>) -> Option<Growth> {
     let level = ring.unreclaimable_at(now)?;
     let trend = trends(ring, now).find(|&trend| !is_sawing(ring, now, level, trend))?;
     let steady_for = trends(ring, now).last()?.over_seconds;
+    carried_forward(trend, steady_for, level, limit)
+}
+
+/// The same from a store. `run` has the oldest sample first.
+pub fn at_the_last_scrape(run: &[Sample], limit: Option<Bytes>) -> Option<Growth> {
+    let (trend, level) = (of_scraped_run(run)?, run.last()?.unreclaimable_bytes);
+    carried_forward(trend, trend.over_seconds, level, limit)
+}
+
+fn carried_forward(
+    trend: Trend,
+    steady_for: i64,
+    level: Bytes,
+    limit: Option<Bytes>,
+) -> Option<Growth> {
     let horizon_seconds = HORIZON * steady_for.unsigned_abs();
     let room = limit.map(|limit| limit.saturating_sub(level).as_f64());
     let seconds_to_limit = room.map(|room| (room / trend.bytes_per_second) as u64);

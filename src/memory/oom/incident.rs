@@ -81,6 +81,10 @@ pub struct Incident {
     pub bytes_per_second: Option<f64>,
     /// For the scope `pod_limit`: shared memory that earlier containers left in the pod.
     pub leftover_bytes: Option<Bytes>,
+    /// The limit before it was lowered to the one that killed, unless that one has killed too.
+    pub earlier_limit_bytes: Option<Bytes>,
+    /// The higher limit that its workload has been given since.
+    pub later_limit_bytes: Option<Bytes>,
     pub heap: Option<Heap>,
     pub hidden_settings: Option<HiddenIn>,
     pub may_swap: bool,

@@ -1,8 +1,10 @@
 //! A window's deaths as the flight recorder would have reported them.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use super::{evictions, exits, incidents};
+use super::limits::Limits;
+use super::{evictions, incidents};
 use crate::memory::oom::eviction::Eviction;
 use crate::memory::oom::exit::OtherExit;
 use crate::memory::oom::incident::{Incident, Kill};
@@ -16,7 +18,7 @@ use crate::sources::prometheus::PrometheusError;
 /// Each list has the newest first.
 #[derive(Default)]
 pub struct Deaths {
-    pub kills: Vec<Incident>,
+    pub kills: Vec<Arc<Incident>>,
     pub evictions: Vec<Eviction>,
     pub exits: Vec<OtherExit>,
 }
@@ -58,9 +60,17 @@ impl Deaths {
             }
         }
         incidents::add_samples(reader.store, ends, &mut kills).await?;
+        let mut kills = Vec::from_iter(kills.into_iter().map(Arc::new));
+        failed.retain(|exit| !evicted.iter().any(|each| each.has_caused(exit)));
+        let limits = Limits {
+            store: reader.store,
+            owners: &owners,
+            moment: window.end,
+        };
+        limits.explain_kills(&mut kills).await?;
         Ok(Self {
             kills,
-            exits: exits::with_suspects(reader.store, &owners, failed, &evicted).await?,
+            exits: limits.last_failures(&failed).await?,
             evictions: evictions::for_memory(reader.store, evicted).await?,
         })
     }

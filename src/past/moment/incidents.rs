@@ -1,13 +1,12 @@
 //! What a store has of each OOM kill: how the memory got there.
 
 use futures_util::future::try_join_all;
-use jiff::Timestamp;
 
-use super::samples::last_runs;
+use super::samples::{last_runs, run_start};
 use crate::memory::oom::incident::Incident;
 use crate::memory::oom::shape;
 use crate::model::series::{Window, timestamp};
-use crate::model::units::{DAY, HOUR};
+use crate::model::units::HOUR;
 use crate::past::ends::Ends;
 use crate::sources::prometheus::{PrometheusError, Store};
 
@@ -31,7 +30,10 @@ async fn examine(
     ends: &Ends,
     incident: &mut Incident,
 ) -> Result<(), PrometheusError> {
-    let (start, time) = (run_start(ends, incident), incident.kill.time);
+    let (start, time) = (
+        run_start(ends, &incident.subject, incident.kill.time),
+        incident.kill.time,
+    );
     let end = timestamp(time.as_millisecond() - 1);
     let window =
         Window::instant(end).reaching_back(HOUR.max(end.duration_since(start).unsigned_abs()));
@@ -46,17 +48,4 @@ async fn examine(
     samples.retain(|sample| sample.time >= time - HOUR);
     incident.samples = samples;
     Ok(())
-}
-
-/// When the run before the killed one ended, but at most a day before the kill.
-fn run_start(ends: &Ends, incident: &Incident) -> Timestamp {
-    let of_pod = ends.get(&(
-        incident.subject.namespace.clone(),
-        incident.subject.pod.clone(),
-    ));
-    let earlier = of_pod.into_iter().flatten().filter(|end| {
-        end.container == incident.subject.container && timestamp(end.millis) < incident.kill.time
-    });
-    let times = earlier.map(|end| timestamp(end.millis));
-    times.fold(incident.kill.time - DAY, Timestamp::max)
 }

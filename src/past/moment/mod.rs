@@ -5,9 +5,10 @@
 mod autoscalers;
 mod deaths;
 mod evictions;
-mod exits;
 mod figures;
+mod growth;
 mod incidents;
+mod limits;
 mod pods;
 mod reports;
 mod samples;
@@ -19,7 +20,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::coverage::require;
-use super::ends;
+use super::ends::{self, Ends};
 use super::facts;
 use super::needs::{Command, Lacks};
 use super::reader::Reader;
@@ -121,8 +122,7 @@ impl Past {
         let lacks = Lacks::noted(reader, self.window, Command::Oom).await?;
         self.kills_lack
             .set(lacks.first_of(&[facts::LAST_END_REASON, facts::TERMINATED]));
-        let deaths = Deaths::of(reader, &ends, self.window).await?;
-        Ok(reports::of(&pods, deaths))
+        self.nodes(reader, &pods, &ends).await
     }
 
     /// The HPAs with their targets, pods and pod metrics. `today` is the HPAs as they are now, if they can be had.
@@ -165,7 +165,19 @@ impl Past {
         let objects = objects.chain(known.map(PastPod::object));
         let objects = objects.chain(pods.iter().filter_map(PastPod::metrics));
         let documents = Documents::of_objects(&self.store.origin().to_string(), objects);
-        Ok((documents, reports::of(&pods, Deaths::default())))
+        let ends = ends::read(reader, self.window).await?;
+        Ok((documents, self.nodes(reader, &pods, &ends).await?))
+    }
+
+    async fn nodes(
+        &self,
+        reader: Reader<'_>,
+        pods: &Pods,
+        ends: &Ends,
+    ) -> Result<Vec<NodeReport>, PrometheusError> {
+        let mut nodes = reports::of(pods, Deaths::of(reader, ends, self.window).await?);
+        growth::add(reader.store, ends, self.moment(), &mut nodes).await?;
+        Ok(nodes)
     }
 
     async fn check(

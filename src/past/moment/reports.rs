@@ -105,7 +105,7 @@ fn container_report(
     Some(report)
 }
 
-fn add_incident(node: &mut NodeReport, incident: Incident) {
+fn add_incident(node: &mut NodeReport, incident: Arc<Incident>) {
     let mut pods = node.pods.iter_mut();
     let pod = pods
         .find(|pod| pod.pod == incident.subject.pod && pod.namespace == incident.subject.namespace);
@@ -119,5 +119,5 @@ fn add_incident(node: &mut NodeReport, incident: Incident) {
         let counts = victim.lifetime.ooms.get_or_insert_default();
         counts.add(incident.kill.scope);
     }
-    node.lifetime.incidents.push(Arc::new(incident));
+    node.lifetime.incidents.push(incident);
 }

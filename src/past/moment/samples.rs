@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
 use crate::memory::oom::sample::Sample;
+use crate::memory::oom::subject::Subject;
 use crate::model::series::{Series, Window, timestamp};
+use crate::model::units::DAY;
+use crate::past::ends::Ends;
 use crate::past::facts::{self, Fact};
 use crate::past::pod::{ContainerPast, Memory};
 use crate::past::reader::{Names, Reader};
@@ -40,6 +45,19 @@ pub async fn last_runs(
         }
     }
     Ok(all)
+}
+
+/// When the container's last run before `time` ended, but at most a day before it.
+pub fn run_start(ends: &Ends, of: &Subject, time: Timestamp) -> Timestamp {
+    let of_pod = ends.get(&(of.namespace.clone(), of.pod.clone()));
+    let own = of_pod
+        .into_iter()
+        .flatten()
+        .filter(|end| end.container == of.container);
+    let times = own.map(|end| timestamp(end.millis));
+    times
+        .filter(|&end| end < time)
+        .fold(time - DAY, Timestamp::max)
 }
 
 /// cAdvisor has a series for each run of a container, and each job that scrapes it has its own.

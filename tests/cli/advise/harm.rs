@@ -237,7 +237,8 @@ fn a_kill_by_the_node_raises_the_request_and_never_the_limit() {
         advised(&report, "web")
     };
     assert_eq!(advised_with(63_488), (63_488, 102_400));
-    assert_eq!(advised_with(8192), (32_768, 102_400));
+    // A tenth over what it held, rounded up.
+    assert_eq!(advised_with(8192), (31_744, 102_400));
 }
 
 #[test]

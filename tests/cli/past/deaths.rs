@@ -134,3 +134,47 @@ fn the_real_programs_eviction_and_the_jvm_that_ran_out_of_heap_are_explained() {
     assert_eq!(lowered[0]["workload"], "search");
     assert_eq!(lowered[0]["limitBytes"], 288 * MIB);
 }
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn the_commands_agree_on_the_real_programs_deaths() {
+    let store = Store::of_archive("recordings/real-programs/tsdb.tar.gz");
+    let at = |time: &str, line: &str| {
+        let flags = format!("-n shop --prometheus {} --since 1h", store.url);
+        run(&format!("{line} {flags} --until 2026-12-29T{time}Z"))
+    };
+    for (time, workload, in_oom, in_advise) in [
+        (
+            "15:23:00",
+            "postgres",
+            "Go back to a limit of 1Gi",
+            "Go back to a limit of 1Gi",
+        ),
+        (
+            "15:17:30",
+            "redis",
+            "Go back to a limit of 272Mi",
+            "Go back to a limit of 272Mi",
+        ),
+        (
+            "15:23:00",
+            "web",
+            "raise the limit to 368Mi",
+            "184Mi -> 368Mi",
+        ),
+        ("15:23:00", "importer", "A request of 4Gi", "256Mi -> 4Gi"),
+    ] {
+        at(time, &format!("oom {workload}")).says(in_oom);
+        at(time, &format!("advise {workload}")).says(in_advise);
+    }
+    // The kernel killed it 197 s later.
+    let left = &at("14:52:00", "oom notifier -o json").json()["atRisk"][0]["secondsToLimit"];
+    assert!((170..230).contains(&left.as_u64().unwrap()), "{left}");
+    let explained = at("15:02:00", "explain web -o json").json();
+    let containers = explained["hpas"][0]["containers"]
+        .as_array()
+        .unwrap()
+        .iter();
+    let kills: u64 = containers.map(|it| it["ooms"].as_u64().unwrap()).sum();
+    assert_eq!(kills, 2);
+}

@@ -1,5 +1,7 @@
 //! Pasts on which the commands once disagreed, or that only one of them could read.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::asking::{OOM_KILLED, add_memgap, ask, time};
@@ -282,4 +284,84 @@ fn a_heap_that_is_too_large_for_the_limit_is_no_leak_for_any_command() {
     }
     // With its limit, its heap may have changed since.
     assert!(!with_manifest("oom", "256Mi").out.contains("-Xmx"));
+}
+
+/// A Deployment's pods, one after another, each with its limit, its hours and the reason for its end.
+fn rollouts(pods: &[(u64, Range<i64>, &'static str)]) -> Store {
+    let pod = |(limit, hours, reason): &(u64, Range<i64>, &'static str)| {
+        let (start, end) = (hours.start * HOUR, hours.end * HOUR);
+        let lives = match *reason {
+            "" => vec![life(start, end, "")],
+            _ => vec![life(start, end - HOUR, reason), life(end - HOUR, end, "")],
+        };
+        let name = format!("web-r{limit}-a");
+        Pod::new(
+            &name,
+            "Deployment/web",
+            [Container::app(112, *limit, lives)],
+        )
+        .scraped_each(MINUTE)
+    };
+    Past::of(pods.iter().map(pod)).store()
+}
+
+#[test]
+fn after_a_kill_and_a_change_of_the_limit_oom_and_advise_name_the_same_limit() {
+    for (pods, remedy, limit) in [
+        (
+            [(1024, -9..-3, ""), (128, -3..0, OOM_KILLED)],
+            "Go back to a limit of 1Gi.",
+            1024,
+        ),
+        (
+            [(256, -9..-3, OOM_KILLED), (128, -3..0, "")],
+            "raise the limit to 368Mi",
+            368,
+        ),
+        (
+            [(128, -9..-3, OOM_KILLED), (512, -3..0, "")],
+            "has since been raised to 512Mi",
+            512,
+        ),
+    ] {
+        let store = rollouts(&pods);
+        let told = json(&store, "oom")["ooms"][0]["remedy"].to_string();
+        assert!(told.contains(remedy), "{told}");
+        assert_eq!(advised(&json(&store, "advise"), "web").1, limit, "{remedy}");
+    }
+}
+
+#[test]
+fn nobody_is_sent_back_to_a_limit_that_has_killed_too() {
+    let store = rollouts(&[(256, -9..-3, OOM_KILLED), (128, -3..0, OOM_KILLED)]);
+    assert!(!ask(&store, "oom").out.contains("Go back"));
+    assert_eq!(advised(&json(&store, "advise"), "web").1, 368);
+}
+
+#[test]
+fn oom_takes_a_workloads_name_and_gives_no_all_clear_for_a_typo() {
+    let store = rollouts(&[(128, -3..0, OOM_KILLED)]);
+    for name in ["web", "deploy/web", "shop/web", "pod/web-r128-a"] {
+        let ooms = json(&store, &format!("oom {name}"))["ooms"].take();
+        assert_eq!(ooms[0]["pod"], "web-r128-a", "{name}");
+    }
+    for name in ["wbe", "pod/web", "sts/web"] {
+        let refusal = ask(&store, &format!("oom {name}"));
+        assert_eq!(
+            refusal.says(&format!("no pod or workload {name} ")).status,
+            1
+        );
+    }
+}
+
+#[test]
+fn a_leak_that_has_not_yet_killed_has_its_time_left_at_a_past_moment() {
+    // 1Mi a minute, with 32Mi to go.
+    let leak = Life::new(-2 * HOUR, 0, |age| 360.0 + age / 60.0);
+    let store = Past::of([stateful([leak])]).store();
+    let risk = json(&store, "oom")["atRisk"][0].take();
+    let left = risk["secondsToLimit"].as_i64().unwrap();
+    assert!((left - 32 * MINUTE).abs() < 3 * MINUTE, "{risk}");
+    assert!(risk["remedy"].to_string().contains("look for a leak"));
+    assert_eq!(json(&store, "top")["rows"][0]["secondsToLimit"], left);
 }

@@ -6,6 +6,7 @@ use super::spec::{ContainerSpec, Policy};
 use super::trend::Trend;
 use super::usage::Usage;
 use super::want::{Want, is_worth_cutting};
+use crate::memory::thresholds::request_after_eviction;
 use crate::model::units::Bytes;
 
 /// With fewer other pods than this, sizing all for the largest costs little.
@@ -98,7 +99,10 @@ fn needs_today(
         ));
         let now = counted(demand.now).median;
         needs.push((Want::request_over(now, policy), Basis::Now(now)));
-        if let (Some(fatal), [_, ..]) = (today.limit, &demand.deaths.at_limit[..]) {
+        let mut kills = demand.deaths.at_limit.iter();
+        if let Some(fatal) = today.limit
+            && kills.any(|kill| kill.limit.is_none_or(|limit| limit == fatal))
+        {
             needs.push((Want::request_under_peak(fatal), Basis::Peak(fatal)));
         }
     }
@@ -107,8 +111,8 @@ fn needs_today(
     }
     let by_node = demand.deaths.by_node.iter();
     if let Some(peak) = by_node.filter_map(|death| death.peak).max() {
-        let want = Want::limit_over(peak, policy);
-        needs.push((Want::new(peak, want.ideal), Basis::BeforeDeath(peak)));
+        let ideal = request_after_eviction(peak).max(Want::request_over(peak, policy).ideal);
+        needs.push((Want::new(peak, ideal), Basis::BeforeDeath(peak)));
     }
     needs
 }
