@@ -46,7 +46,18 @@ impl Track {
         *slot = slot.max(value);
     }
 
+    #[inline]
     fn slot(&mut self, frame: usize) -> &mut f64 {
+        // Nearly all values come in order, each for the frame after the last.
+        if frame == self.frames().end {
+            self.values.push(f64::NAN);
+        } else if !self.frames().contains(&frame) {
+            self.extend_to(frame);
+        }
+        &mut self.values[frame - self.first]
+    }
+
+    fn extend_to(&mut self, frame: usize) {
         if self.values.is_empty() {
             self.first = frame;
         }
@@ -55,11 +66,8 @@ impl Track {
             self.values.splice(..0, padding);
             self.first = frame;
         }
-        let index = frame - self.first;
-        while index >= self.values.len() {
-            self.values.push(f64::NAN);
-        }
-        &mut self.values[index]
+        let length = self.values.len().max(frame - self.first + 1);
+        self.values.resize(length, f64::NAN);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -17,6 +17,9 @@ pub const MAX_REPLY_BYTES: usize = 256 << 20;
 const SERIES_BYTES: usize = 640;
 /// The same for a label, before its text.
 const LABEL_BYTES: usize = 128;
+/// Most series have only a few samples, or else a day of them in steps of 5 minutes.
+const FEW_ITEMS: usize = 8;
+const SAMPLES_IN_A_DAY: usize = 288;
 const PAST_THE_LIMIT: &str = "its series would take more than the limit of 256 MiB";
 
 pub struct Answer {
@@ -71,7 +74,9 @@ trait Item {
 
 /// None if the store says that the query failed.
 pub fn answer(body: &[u8]) -> Result<Option<Answer>, Failure> {
-    let reply: Reply = serde_json::from_slice(body).map_err(|error| match error.to_string() {
+    // Checked as a whole, or serde would check each sample's text by itself.
+    let text = str::from_utf8(body).map_err(|error| Failure::NotPrometheus(error.to_string()))?;
+    let reply: Reply = serde_json::from_str(text).map_err(|error| match error.to_string() {
         text if text.starts_with(PAST_THE_LIMIT) => Failure::TooLarge(PAST_THE_LIMIT.to_owned()),
         text => Failure::NotPrometheus(excerpt(&text)),
     })?;
@@ -114,7 +119,7 @@ impl Item for Point {
         if !value.is_finite() || seconds.abs() > LATEST_SECONDS {
             return None;
         }
-        let millis = (seconds * 1000.0).round() as i64;
+        let millis = (seconds * 1000.0 + 0.5) as i64;
         Some((Sample { millis, value }, size_of::<Sample>()))
     }
 }
@@ -160,6 +165,10 @@ impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for VisitorOf<Bounded<T>> {
         while let Some(item) = items.next_element::<T>()? {
             if let Some((kept, bytes)) = item.keep() {
                 spend(&mut spent, bytes)?;
+                // Growing a list step by step costs more than filling it.
+                if all.len() == FEW_ITEMS {
+                    all.reserve(SAMPLES_IN_A_DAY);
+                }
                 all.push(kept);
             }
         }
@@ -181,7 +190,7 @@ impl<'de> Visitor<'de> for VisitorOf<BoundedLabels> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<BoundedLabels, A::Error> {
-        let (mut labels, mut spent) = (Vec::new(), 0);
+        let (mut labels, mut spent) = (Vec::with_capacity(FEW_ITEMS), 0);
         while let Some((Text(name), Text(value))) = entries.next_entry()? {
             spend(&mut spent, label_bytes(&name, &value))?;
             labels.push((name, value));
@@ -192,7 +201,7 @@ impl<'de> Visitor<'de> for VisitorOf<BoundedLabels> {
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_bytes(VisitorOf::<Self>(PhantomData))
+        deserializer.deserialize_str(VisitorOf::<Self>(PhantomData))
     }
 }
 
@@ -203,19 +212,12 @@ impl Visitor<'_> for VisitorOf<Number> {
         f.write_str("a number in a string")
     }
 
-    /// Nearly all are whole, and reading those as text and then as decimals took a tenth of the time of `advise`.
-    fn visit_bytes<E: de::Error>(self, text: &[u8]) -> Result<Number, E> {
-        const MOST_EXACT_DIGITS: usize = 15;
-
-        if (1..=MOST_EXACT_DIGITS).contains(&text.len()) {
-            let mut digits = text.iter().map(|byte| byte.wrapping_sub(b'0'));
-            let next = |whole: i64, digit: u8| (digit < 10).then(|| whole * 10 + i64::from(digit));
-            if let Some(whole) = digits.try_fold(0, next) {
-                return Ok(Number(whole as f64));
-            }
+    /// Nearly all are whole, and those are much quicker to read than decimals.
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Number, E> {
+        match text.parse::<i64>() {
+            Ok(whole) => Ok(Number(whole as f64)),
+            Err(_) => text.parse().map(Number).map_err(E::custom),
         }
-        let text = str::from_utf8(text).map_err(E::custom)?;
-        text.parse().map(Number).map_err(E::custom)
     }
 }
 
