@@ -1,4 +1,4 @@
-//! The limits that changed from one revision of a workload to the next, by the revisions that the cluster keeps.
+//! The limits that fell from one revision of a workload to the next, by the revisions that the cluster keeps.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::kubernetes::api::{Api, ApiError, Query, Resource};
-use crate::memory::oom::limit_change::LimitChange;
+use crate::memory::oom::exit::LoweredLimit;
 use crate::model::meta::Owner;
 use crate::model::pod::Pod;
 use crate::model::workload::Workload;
@@ -48,11 +48,11 @@ pub fn resource_of(workload_kind: &str) -> Option<&'static str> {
     }
 }
 
-pub async fn limit_changes(
+pub async fn lowered_limits(
     api: &Api,
     resource: &str,
     namespace: &str,
-) -> Result<Vec<LimitChange>, ApiError> {
+) -> Result<Vec<LoweredLimit>, ApiError> {
     let mut templates = BTreeMap::new();
     let add = |revision: Revision| {
         let (metadata, created) = (&revision.metadata, revision.metadata.creation_timestamp);
@@ -63,15 +63,15 @@ pub async fn limit_changes(
     let query = Query::all(Resource::new("apps", "v1", resource)).within(Some(namespace));
     api.list_each(&query, add).await?;
 
-    let mut changes = Vec::new();
+    let mut lowered = Vec::new();
     let mut earlier: Option<Pod> = None;
     for ((workload, created), mut template) in templates {
         template.namespace = namespace.to_owned();
         template.workload = workload;
         if let Some(before) = earlier.filter(|before| before.workload == template.workload) {
-            changes.extend(LimitChange::between(&before, &template, created));
+            lowered.extend(LoweredLimit::between(&before, &template, created));
         }
         earlier = Some(template);
     }
-    Ok(changes)
+    Ok(lowered)
 }

@@ -18,7 +18,7 @@ const USELESS_ERROR: f64 = 0.5;
 const TRUSTED_ERROR: f64 = 0.15;
 /// From this share on, what remains is within the error, and is not taken for load.
 const ALL_FIXED: f64 = 0.85;
-/// Pods that hold less than this share of what they held earlier are in a quiet time.
+/// Pods that hold less than this share of what they hold when busy are in a quiet time.
 const QUIET_SHARE: f64 = 0.75;
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,9 @@ struct Plateau {
     first: usize,
     end: usize,
     pods: u32,
-    /// The highest mean of a pod in this plateau or an earlier one, since the last rollout.
+    /// The most that the average pod held for a while, between the rollout before and this plateau's end.
+    busiest_so_far: f64,
+    /// The same up to the rollout after.
     busiest: f64,
 }
 
@@ -113,22 +115,34 @@ fn plateaus(history: &History, demand: &Demand) -> Vec<Plateau> {
                 first: frame,
                 end: frame + 1,
                 pods,
+                busiest_so_far: 0.0,
                 busiest: 0.0,
             }),
         }
     }
     let least_frames = history.grid.frames_in(history.sample_seconds * 2).max(3);
     plateaus.retain(|plateau| plateau.end - plateau.first >= least_frames);
+    note_busiest(history, demand, &mut plateaus, least_frames);
+    plateaus
+}
+
+/// A level must last for `span` frames to count.
+fn note_busiest(history: &History, demand: &Demand, plateaus: &mut [Plateau], span: usize) {
     let rollouts = |plateau: &Plateau| history.frames[plateau.first].rollouts;
     for of_a_release in plateaus.chunk_by_mut(|a, b| rollouts(a) == rollouts(b)) {
         let mut busiest: f64 = 0.0;
-        for plateau in of_a_release {
-            let usage = (plateau.first..plateau.end).filter_map(|frame| demand.per_pod.get(frame));
-            busiest = busiest.max(usage.sum::<f64>() / (plateau.end - plateau.first) as f64);
-            plateau.busiest = busiest;
+        for plateau in &mut *of_a_release {
+            for first in (plateau.first..plateau.end).step_by(span) {
+                let frames = first..plateau.end.min(first + span);
+                let usage = frames.filter_map(|frame| demand.per_pod.get(frame));
+                busiest = busiest.max(usage.reduce(f64::min).unwrap_or_default());
+            }
+            plateau.busiest_so_far = busiest;
         }
+        of_a_release
+            .iter_mut()
+            .for_each(|each| each.busiest = busiest);
     }
-    plateaus
 }
 
 fn experiment(
@@ -164,11 +178,17 @@ fn experiment(
     let drift = (earlier.slope.abs() + later.slope.abs()) * frames as f64 / 2.0;
     let moved = overshoot(demand, before, after) * f64::from(before.pods.max(after.pods));
     let error = (drift + moved + earlier.scatter + later.scatter) / added.abs() / per_pod;
+    // Memory that only grows adds pods on its way up, so what it reaches later makes no scale-out a quiet one.
+    let busy = if added > 0.0 {
+        before.busiest_so_far
+    } else {
+        before.busiest
+    };
     (error < USELESS_ERROR).then(|| Experiment {
         fixed: (later.at(middle) - earlier.at(middle)) / added,
         per_pod,
         error: error.max(LEAST_ERROR),
-        is_in_a_quiet_time: per_pod < QUIET_SHARE * before.busiest,
+        is_in_a_quiet_time: per_pod < QUIET_SHARE * busy,
     })
 }
 

@@ -8,14 +8,14 @@ use jiff::Timestamp;
 
 use super::eviction::Eviction;
 use super::eviction_evidence;
+use super::exit::OtherExit;
 use super::incident::Incident;
 use super::kill_evidence::STATUS_DELAY;
 use super::lifetime::NodeLifetime;
-use super::limit_change::{explain_exits, explain_kills};
+use super::lowered_limits::LoweredLimits;
 use super::pod_record::{PodRecord, Visit};
 pub use super::recent::Detail;
 use super::recent::Recent;
-use super::recent_limits::RecentLimits;
 use super::subject::Subject;
 use super::tally::Tallies;
 use crate::memory::pod::PodReport;
@@ -43,7 +43,7 @@ pub struct Recorder {
     incidents: Vec<Arc<Incident>>,
     evictions: Vec<Arc<Eviction>>,
     tallies: Tallies,
-    limits: RecentLimits,
+    lowered_limits: LoweredLimits,
 }
 
 impl Recorder {
@@ -58,7 +58,7 @@ impl Recorder {
             incidents: Vec::new(),
             evictions: Vec::new(),
             tallies: Tallies::default(),
-            limits: RecentLimits::default(),
+            lowered_limits: LoweredLimits::default(),
         }
     }
 
@@ -103,13 +103,13 @@ impl Recorder {
             if let Some(record) = self.pods.get_mut(&pod.cgroup_uid) {
                 record.observe_status(pod, now);
             }
-            self.limits.note_departure(Arc::clone(pod));
+            self.lowered_limits.note_departure(Arc::clone(pod));
         }
         for pod in pods {
             match self.pods.get(&pod.cgroup_uid) {
                 Some(record) if Arc::ptr_eq(&record.pod, pod) => {}
-                Some(record) => self.limits.note_change(&record.pod, pod, now),
-                None => self.limits.note_arrival(pod, pods, now),
+                Some(record) => self.lowered_limits.note_change(&record.pod, pod, now),
+                None => self.lowered_limits.note_arrival(pod, pods, now),
             }
         }
         evictions
@@ -203,9 +203,8 @@ impl Recorder {
         }
     }
 
-    pub fn add_limit_changes(&self, lifetime: &mut NodeLifetime) {
-        explain_exits(&mut lifetime.exits, self.limits.changes());
-        explain_kills(&mut lifetime.incidents, self.limits.changes());
+    pub fn blame_lowered_limits(&self, exits: &mut [OtherExit]) {
+        OtherExit::blame(exits, self.lowered_limits.all());
     }
 
     /// Adds the past to the report of a pod that was just read.

@@ -10,6 +10,7 @@ use crate::model::history::pods::{
 };
 use crate::model::history::track::{Means, Track};
 use crate::model::series::Series;
+use crate::model::units::DAY_SECONDS;
 use crate::past::facts::{self, Fact};
 use crate::past::pod::{self, ContainerPast, Memory};
 use crate::past::table::Row;
@@ -132,7 +133,11 @@ impl<'a> Pods<'a> {
                 return seconds.into_iter().map(i64::from).collect();
             }
         }
-        vec![self.state.grid.second(first_frame)]
+        // One that was there from the first is of unknown age, and mustn't pass for one that still warms up.
+        let grid = self.state.grid;
+        let was_there =
+            grid.seconds_in(first_frame) * 1000 <= self.state.scrapes.longest_pause_millis();
+        vec![grid.second(first_frame) - if was_there { DAY_SECONDS } else { 0 }]
     }
 
     /// Only while the pod was there: cAdvisor can go on reporting a dead one.

@@ -1,6 +1,5 @@
 //! The replay against twins: workloads that had the same load and other settings under the real controller.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::recording::{FIRST, Recording, SECOND, WITHOUT_MEMGAP, hpa, list, replicas_at};
@@ -9,6 +8,7 @@ use crate::support::run;
 const PAIRS: [&str; 8] = [
     "cart", "search", "media", "sessions", "rooms", "feed", "catalog", "orders",
 ];
+const ONLY_MEMGAP: &str = "--prometheus-selector job=~memgap.*";
 const MIB: f64 = (1 << 20) as f64;
 
 /// The twins' HPAs and Deployments under the names of the first of their pairs.
@@ -199,38 +199,34 @@ fn the_other_past_has_the_twins_costs_and_peak() {
     assert!(over("") == 0 && over("--max-replicas 2") > 0);
 }
 
-/// A window can end where the only clear steps are those of quiet times.
+/// Each of these windows once gave the wrong verdict. Some have clear steps only in quiet times, and others begin with
+/// pods of which memgap's series of that time don't give the age.
 #[test]
-fn wherever_the_window_ends_memory_that_follows_the_load_keeps_its_metric() {
-    for folder in [FIRST, SECOND] {
-        let recording = Recording::open(folder);
-        for end in (recording.start + 1200..recording.end).step_by(360) {
-            let until = Timestamp::from_second(end).unwrap();
-            let line = format!(
-                "history -A -o json --prometheus {} --until {until}",
-                recording.store.url
-            );
-            let report = run(&line).json();
-            for name in [
-                "sessions",
-                "sessions-twin",
-                "rooms",
-                "rooms-twin",
-                "feed",
-                "feed-twin",
-                "billing",
-            ] {
-                assert!(
-                    recording.workloads[name]["model"]["shared"]
-                        .as_u64()
-                        .unwrap()
-                        > 0
-                );
-                let entry = hpa(&report, name);
-                let memory = &entry["memory"][0];
-                assert_ne!(memory["fixedBytes"], memory["usualBytes"], "{name} {until}");
-                let to_do = entry["toDo"].to_string();
-                assert!(!to_do.contains("Take the metric"), "{name} {until}");
+#[ignore = "needs Prometheus"]
+fn no_window_takes_load_for_fixed_memory_or_the_other_way_round() {
+    for (folder, since, until, selector) in [
+        (SECOND, "10:28", "11:05", ""),
+        (SECOND, "10:28", "11:13", ""),
+        (SECOND, "10:38", "11:13", ""),
+        (SECOND, "10:43", "11:13", WITHOUT_MEMGAP),
+        (SECOND, "10:40", "10:50", WITHOUT_MEMGAP),
+        (SECOND, "10:37", "11:13", ONLY_MEMGAP),
+        (FIRST, "08:46", "09:13", ONLY_MEMGAP),
+    ] {
+        let recording = Recording::serve(folder);
+        let window = format!("--since 2026-12-26T{since}:00Z --until 2026-12-26T{until}:00Z");
+        let store = &recording.store.url;
+        let line = format!("history -A -o json --prometheus {store} {window} {selector}");
+        let report = run(&line).json();
+        for (name, truth) in recording.workloads.as_object().unwrap() {
+            let is_shared = truth["model"]["shared"] != 0;
+            let estimates = hpa(&report, name)["memory"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            for memory in estimates.filter(|memory| !memory["fixedBytes"].is_null()) {
+                let seems_shared = memory["fixedBytes"] != memory["usualBytes"];
+                assert_eq!(seems_shared, is_shared, "{name}: {line}");
             }
         }
     }

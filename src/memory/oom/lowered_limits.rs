@@ -1,26 +1,26 @@
-//! Remembers the limits that changed on this node, since no pod says what its workload's limit was before.
+//! Remembers the limits that fell on this node, since no pod says what its workload's limit was before.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::limit_change::{AFTER_LOWERING, LimitChange};
+use super::exit::{AFTER_LOWERING, LoweredLimit};
 use crate::model::pod::Pod;
 
-const MAX_CHANGES: usize = 64;
+const MAX_LOWERED: usize = 64;
 /// A StatefulSet's old pod is gone a moment before the new one comes.
 const MAX_DEPARTED_PODS: usize = 16;
 
 #[derive(Default)]
-pub struct RecentLimits {
-    changes: Vec<LimitChange>,
+pub struct LoweredLimits {
+    lowered: VecDeque<LoweredLimit>,
     departed: VecDeque<Arc<Pod>>,
 }
 
-impl RecentLimits {
-    pub fn changes(&self) -> &[LimitChange] {
-        &self.changes
+impl LoweredLimits {
+    pub fn all(&self) -> impl Iterator<Item = &LoweredLimit> {
+        self.lowered.iter()
     }
 
     /// Compares a pod that is met now with the one of its workload that started last before it.
@@ -37,13 +37,13 @@ impl RecentLimits {
     }
 
     pub fn note_change(&mut self, before: &Pod, after: &Pod, time: Timestamp) {
-        self.changes
+        self.lowered
             .retain(|each| time.duration_since(each.time) < AFTER_LOWERING);
-        for change in LimitChange::between(before, after, time) {
-            if self.changes.len() == MAX_CHANGES {
-                self.changes.remove(0);
+        for lowered in LoweredLimit::between(before, after, time) {
+            if self.lowered.len() == MAX_LOWERED {
+                self.lowered.pop_front();
             }
-            self.changes.push(change);
+            self.lowered.push_back(lowered);
         }
     }
 
