@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::facts::{self, Fact};
 use super::reader::Reader;
 use crate::model::series::Window;
-use crate::model::units::HOUR;
+use crate::model::units::{DAY, HOUR};
 use crate::sources::prometheus::{Aggregate, Function, PrometheusError, Query, Sampling, Store};
 
 /// The part of the window in which the store has the first of two facts, or else the second. Fails if it has neither,
@@ -41,7 +41,9 @@ async fn unlabelled(
     window: Window,
 ) -> Result<Option<PrometheusError>, PrometheusError> {
     let metric = fact.usual_metric();
-    let has = async |selector| store.highest(vec![selector], window).await;
+    // In a short window, it may only be that no container had started yet.
+    let around = window.reaching_back(DAY).reaching_on(DAY);
+    let has = async |selector| store.highest(vec![selector], around).await;
     let is_unlabelled = fact == facts::WORKING_SET
         && has(Reader::new(store, None).usual(fact)).await?.is_none()
         && has(store.matcher(metric)).await?.is_some();
@@ -55,6 +57,11 @@ pub async fn can_show_kills(reader: Reader<'_>, window: Window) -> Result<bool, 
         || highest(facts::LAST_END_REASON).await?.is_some()
         // A container has no reason until it has ended once.
         || highest(facts::RESTARTS).await? == Some(0.0))
+}
+
+/// memgap's own series count kills, but no other restarts.
+pub async fn can_show_exits(reader: Reader<'_>, window: Window) -> Result<bool, PrometheusError> {
+    Ok(reader.highest(facts::RESTARTS, window).await?.is_some())
 }
 
 /// Whether cAdvisor lately measured a container that kube-state-metrics doesn't list, though it lists its neighbours.

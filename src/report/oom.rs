@@ -135,20 +135,8 @@ fn remedy_of_one(incident: &Incident) -> String {
                 Set its request to what it uses."
             .to_owned();
     };
-    match (incident.earlier_limit_bytes, incident.later_limit_bytes) {
-        (_, Some(later)) if kill.shape != Shape::Growth => {
-            return format!(
-                "Its limit has since been raised to {}. `memgap advise` says whether that is enough.",
-                bytes_at_least(later)
-            );
-        }
-        (Some(earlier), None) => {
-            return format!(
-                "Its limit was lowered less than a day before this kill. Go back to a limit of {}.",
-                bytes_at_least(earlier)
-            );
-        }
-        _ => {}
+    if let Some(remedy) = after_a_change(incident) {
+        return remedy;
     }
     if let Some(remedy) = heap::remedy(incident.heap, incident.hidden_settings, limit)
         && kill.part.is_none_or(|part| part == Part::Rss)
@@ -193,6 +181,31 @@ fn remedy_of_one(incident: &Incident) -> String {
             "Look for files in an emptyDir with `medium: Memory`, which outlive a container, or {raise}."
         ),
         Shape::Unknown => format!("It had too little room: {raise}."),
+    }
+}
+
+/// None unless the container's limit was changed, and the higher of its limits has room for its heap.
+fn after_a_change(incident: &Incident) -> Option<String> {
+    let higher = incident
+        .later_limit_bytes
+        .or(incident.earlier_limit_bytes)?;
+    if incident.heap.is_some_and(|heap| !heap.fits(higher)) {
+        return None;
+    }
+    let size = bytes_at_least(higher);
+    let go_back = format!(
+        "Its limit was lowered less than a day before this kill. Go back to a limit of {size}."
+    );
+    match (incident.later_limit_bytes, incident.kill.shape) {
+        (Some(_), Shape::Growth) => None,
+        (Some(_), _) => Some(format!(
+            "Its limit has since been raised to {size}. `memgap advise` says whether that is enough."
+        )),
+        (None, Shape::Growth) => Some(format!(
+            "{go_back} If it grows on to that too, look for {}.",
+            leak(incident.kill.part)
+        )),
+        (None, _) => Some(go_back),
     }
 }
 

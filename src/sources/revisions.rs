@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::kubernetes::api::{Api, ApiError, Query, Resource};
-use crate::memory::oom::exit::LoweredLimit;
+use crate::memory::oom::limit_change::LoweredLimit;
 use crate::model::meta::Owner;
 use crate::model::pod::Pod;
 use crate::model::workload::Workload;

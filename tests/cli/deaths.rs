@@ -198,9 +198,20 @@ fn failures_after_a_lowered_limit_are_found_in_the_revisions_and_say_what_to_go_
     api.apply(killed);
     api.run("oom search -n test")
         .says("before this kill. Go back to a limit of 1Gi.");
-    revision("2Gi", 1);
+}
+
+#[test]
+fn a_limit_counts_as_raised_only_when_no_pod_has_the_one_that_killed() {
+    let api = ApiServer::start();
+    let mut killed = replica(crashed(1, "OOMKilled"), "288Mi", minutes_ago(5));
+    api.apply(killed.clone());
+    api.apply(replica(pod(2), "1Gi", minutes_ago(1)));
     api.run("oom search -n test")
-        .says("Its limit has since been raised to 2Gi.");
+        .says("raise the limit to 400Mi");
+    killed["status"]["phase"] = json!("Failed");
+    api.apply(killed);
+    api.run("oom rs/pod -n test")
+        .says("Its limit has since been raised to 1Gi.");
 }
 
 #[test]

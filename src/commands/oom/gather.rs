@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::exporter::node::error::ObjectsError;
 use crate::inputs::flags::scope::WantedPods;
 use crate::memory::node::{NodeReport, RECORDING};
-use crate::memory::oom::limit_change::{explain_exits, explain_kills};
+use crate::memory::oom::limit_change;
 use crate::memory::oom::report::{NodeOoms, OomReport};
 use crate::memory::oom::subject::Subject;
 use crate::model::object_name::ObjectName;
@@ -73,13 +73,20 @@ impl<'a> GatheredOoms<'a> {
         self.is_demo |= reply.source == RECORDING;
         self.has_figures_alone |= reply.recording_since.is_none() && reply.source != moment::SOURCE;
         self.recording_since = self.recording_since.max(reply.recording_since);
-        reply.report.retain(|of| self.wants(of));
+        // The name narrows it only at the end, since a pod's remedy goes by its replicas' kills too.
+        reply
+            .report
+            .retain(|of| self.wanted.has_pod(&of.namespace, &of.labels));
         self.report.merge(reply.report);
     }
 
     fn wants(&self, of: &Subject) -> bool {
         let is_named = |name: &ObjectName| {
+            // These two stand between a pod and its workload, and give the pod its name.
+            let (parent, _) = of.pod.rsplit_once('-').unwrap_or_default();
+            let is_parent = |kind| name.has_kind(kind) && name.is(&of.namespace, kind, parent);
             name.is(&of.namespace, "Pod", &of.pod)
+                || ["ReplicaSet", "Job"].into_iter().any(is_parent)
                 || name.is(&of.namespace, &of.workload_kind, &of.workload)
         };
         self.wanted.has_pod(&of.namespace, &of.labels) && self.name.is_none_or(is_named)
@@ -90,7 +97,8 @@ impl<'a> GatheredOoms<'a> {
             .pods
             .iter()
             .any(|pod| self.wants(&pod.subject(&report.node, "")));
-        self.has_wanted_pod = self.has_wanted_pod.max(Some(has_it));
+        // A report lacks the pods that are gone, so it can't show a name to be wrong.
+        self.has_wanted_pod = self.has_wanted_pod.or(has_it.then_some(true));
         self.add(NodeOoms::of(report, self.time));
     }
 
@@ -133,16 +141,40 @@ impl<'a> GatheredOoms<'a> {
 
     /// An exporter knows only the limits that its own node has had.
     pub async fn add_limit_changes(&mut self, api: &Api) {
-        let OomReport {
-            ooms, other_exits, ..
-        } = &mut self.report;
-        let in_doubt = other_exits
-            .iter()
-            .filter(|it| it.may_follow_a_lowered_limit());
-        let victims = in_doubt
-            .map(|exit| &exit.subject)
-            .chain(ooms.iter().map(|kill| &kill.subject));
-        let lists: BTreeSet<(&str, String)> = victims
+        for outcome in [
+            self.note_raised_limits(api).await,
+            self.blame_lowered_limits(api).await,
+        ] {
+            if let Err(error) = outcome {
+                tracing::debug!(%error, "a workload's other limits are unknown");
+            }
+        }
+    }
+
+    async fn note_raised_limits(&mut self, api: &Api) -> Result<(), ApiError> {
+        let kills = self.report.ooms.iter();
+        let victims = Vec::from_iter(kills.map(|kill| &kill.subject).filter(|of| self.wants(of)));
+        let mut replicas = Vec::new();
+        for namespace in BTreeSet::from_iter(victims.iter().map(|of| &of.namespace)) {
+            let keep = |pod: Pod| {
+                if victims.iter().any(|of| of.is_in_workload_of(&pod)) {
+                    replicas.push(pod);
+                }
+            };
+            api.list_each(&Query::all(Resource::pods()).within(Some(namespace)), keep)
+                .await?;
+        }
+        limit_change::note_raised_limits(&mut self.report.ooms, &replicas);
+        Ok(())
+    }
+
+    async fn blame_lowered_limits(&mut self, api: &Api) -> Result<(), ApiError> {
+        let exits = self.report.other_exits.iter();
+        let in_doubt = exits.filter(|exit| exit.may_follow_a_lowered_limit());
+        let killed = self.report.ooms.iter().map(|kill| &kill.subject);
+        let lists: BTreeSet<(&str, String)> = killed
+            .chain(in_doubt.map(|exit| &exit.subject))
+            .filter(|of| self.wants(of))
             .filter_map(|of| {
                 Some((
                     revisions::resource_of(&of.workload_kind)?,
@@ -151,19 +183,20 @@ impl<'a> GatheredOoms<'a> {
             })
             .collect();
         for (resource, namespace) in lists {
-            match revisions::limit_changes(api, resource, &namespace).await {
-                Ok(changes) => {
-                    explain_exits(other_exits, &changes);
-                    explain_kills(ooms, &changes);
-                }
-                Err(error) => return tracing::debug!(%error, "earlier limits are unknown"),
-            }
+            let lowered = revisions::lowered_limits(api, resource, &namespace).await?;
+            limit_change::blame_exits(&mut self.report.other_exits, &lowered);
+            limit_change::blame_kills(&mut self.report.ooms, &lowered);
         }
+        Ok(())
     }
 
     /// Fails for a name that neither exists nor is remembered, since that is likely a typo.
     pub fn finish(&mut self) -> Result<(), ObjectsError> {
-        self.report.sort();
+        let mut report = std::mem::take(&mut self.report);
+        limit_change::blame_kills(&mut report.ooms, &[]);
+        report.retain(|of| self.wants(of));
+        report.sort();
+        self.report = report;
         match (self.name, self.has_wanted_pod) {
             (Some(name), Some(false)) if !self.report.has_deaths() => {
                 Err(ObjectsError::NoSuchPod {

@@ -11,6 +11,7 @@ use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::eviction::Threshold;
 use crate::memory::figures::Figures;
 use crate::memory::node::NodeReport;
+use crate::memory::oom::limit_change::note_raised_limits;
 use crate::memory::oom::recorder::{Detail, Recorder};
 use crate::memory::oom::{NodeLifetime, PodLifetime, status};
 use crate::memory::pod::{PodCgroup, PodReport};
@@ -260,8 +261,9 @@ impl NodeReader {
     fn add_deaths_in_status(&self, objects: &NodeObjects, lifetime: &mut NodeLifetime) {
         objects.pods.iter().for_each(|pod| lifetime.add_status(pod));
         if let Some(recorder) = &self.recorder {
-            recorder.lock().add_limit_changes(lifetime);
+            recorder.lock().blame_lowered_limits(lifetime);
         }
+        note_raised_limits(&mut lifetime.incidents, &objects.pods);
     }
 
     fn host(&mut self, detail: Detail) -> NodeReport {

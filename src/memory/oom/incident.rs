@@ -83,7 +83,7 @@ pub struct Incident {
     pub leftover_bytes: Option<Bytes>,
     /// The limit before it was lowered to the one that killed, unless that one has killed too.
     pub earlier_limit_bytes: Option<Bytes>,
-    /// The higher limit that its workload has been given since.
+    /// The lowest limit in its workload's pods now, if that is higher than the one that killed.
     pub later_limit_bytes: Option<Bytes>,
     pub heap: Option<Heap>,
     pub hidden_settings: Option<HiddenIn>,

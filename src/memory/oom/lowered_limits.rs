@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::exit::{AFTER_LOWERING, LoweredLimit};
+use super::limit_change::{AFTER_LOWERING, LoweredLimit};
 use crate::model::pod::Pod;
 
 const MAX_LOWERED: usize = 64;
@@ -14,13 +14,13 @@ const MAX_DEPARTED_PODS: usize = 16;
 
 #[derive(Default)]
 pub struct LoweredLimits {
-    lowered: VecDeque<LoweredLimit>,
+    lowered: Vec<LoweredLimit>,
     departed: VecDeque<Arc<Pod>>,
 }
 
 impl LoweredLimits {
-    pub fn all(&self) -> impl Iterator<Item = &LoweredLimit> {
-        self.lowered.iter()
+    pub fn all(&self) -> &[LoweredLimit] {
+        &self.lowered
     }
 
     /// Compares a pod that is met now with the one of its workload that started last before it.
@@ -41,9 +41,9 @@ impl LoweredLimits {
             .retain(|each| time.duration_since(each.time) < AFTER_LOWERING);
         for lowered in LoweredLimit::between(before, after, time) {
             if self.lowered.len() == MAX_LOWERED {
-                self.lowered.pop_front();
+                self.lowered.remove(0);
             }
-            self.lowered.push_back(lowered);
+            self.lowered.push(lowered);
         }
     }
 

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 
 use super::eviction::Eviction;
 use super::eviction_evidence;
-use super::exit::OtherExit;
 use super::incident::Incident;
 use super::kill_evidence::STATUS_DELAY;
 use super::lifetime::NodeLifetime;
+use super::limit_change::{blame_exits, blame_kills};
 use super::lowered_limits::LoweredLimits;
 use super::pod_record::{PodRecord, Visit};
 pub use super::recent::Detail;
@@ -203,8 +203,9 @@ impl Recorder {
         }
     }
 
-    pub fn blame_lowered_limits(&self, exits: &mut [OtherExit]) {
-        OtherExit::blame(exits, self.lowered_limits.all());
+    pub fn blame_lowered_limits(&self, lifetime: &mut NodeLifetime) {
+        blame_exits(&mut lifetime.exits, self.lowered_limits.all());
+        blame_kills(&mut lifetime.incidents, self.lowered_limits.all());
     }
 
     /// Adds the past to the report of a pod that was just read.

@@ -45,6 +45,12 @@ impl Subject {
             && self.workload_kind == other.workload_kind
     }
 
+    pub fn is_in_workload_of(&self, pod: &Pod) -> bool {
+        self.workload == pod.workload.name
+            && self.workload_kind == pod.workload.kind
+            && self.namespace == pod.namespace
+    }
+
     pub fn is_in_pod(&self, namespace: &str, name: &str) -> bool {
         self.pod == name && self.namespace == namespace
     }

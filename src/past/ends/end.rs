@@ -18,6 +18,8 @@ pub struct End {
     /// Those of the time, and not what they were raised to afterwards.
     pub request: Option<Bytes>,
     pub limit: Option<Bytes>,
+    /// For a kill at the limit of the whole pod.
+    pub pods_limit: Option<Bytes>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -253,6 +253,13 @@ impl Subject<'_> {
             .after(facts::OWN_LAST_OOM_LIMIT, self.container, latest);
         let recorded = recorded.filter(|_| matches!(cause, Cause::OomKill { .. }));
         let recorded = recorded.map(|(_, limit)| bytes(limit));
+        let (own_limit, pods_limit) = match cause {
+            Cause::OomKill {
+                scope: Scope::PodLimit,
+                ..
+            } => (None, recorded),
+            _ => (recorded, None),
+        };
         End {
             container: self.container.to_owned(),
             millis: latest,
@@ -261,7 +268,8 @@ impl Subject<'_> {
                 .map_or("", |(line, _)| &line.detail)
                 .to_owned(),
             request: amount(facts::REQUEST),
-            limit: recorded
+            pods_limit,
+            limit: own_limit
                 .or(amount(facts::OWN_LIMIT))
                 .or(amount(facts::LIMIT)),
         }

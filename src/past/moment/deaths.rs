@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::limits::Limits;
-use super::{evictions, incidents};
+use super::{evictions, incidents, limits};
 use crate::memory::oom::eviction::Eviction;
 use crate::memory::oom::exit::OtherExit;
 use crate::memory::oom::incident::{Incident, Kill};
@@ -33,46 +32,60 @@ impl Deaths {
             return Ok(Self::default());
         }
         let owners = Owners::load(reader, window).await?;
-        let (mut kills, mut evicted, mut failed) = (Vec::new(), Vec::new(), Vec::new());
-        for (subject, end) in newest_first(ends, &owners) {
+        let mut deaths = Self::listed(ends, &owners);
+        incidents::add_samples(reader.store, ends, &mut deaths.kills).await?;
+        limits::blame_kills(reader.store, &mut deaths.kills).await?;
+        let Self {
+            kills,
+            evictions,
+            mut exits,
+        } = deaths;
+        exits.retain(|exit| !evictions.iter().any(|each| each.has_caused(exit)));
+        Ok(Self {
+            kills,
+            exits: limits::last_failures(reader.store, &exits).await?,
+            evictions: evictions::for_memory(reader.store, evictions).await?,
+        })
+    }
+
+    /// Enough to count them.
+    pub fn kills_alone(ends: &Ends) -> Self {
+        Self {
+            kills: Self::listed(ends, &Owners::default()).kills,
+            ..Self::default()
+        }
+    }
+
+    fn listed(ends: &Ends, owners: &Owners) -> Self {
+        let mut deaths = Self::default();
+        for (subject, end) in newest_first(ends, owners) {
             let time = end.time();
             match &end.cause {
-                &Cause::OomKill { scope, .. } => kills.push(Incident {
+                &Cause::OomKill { scope, .. } => deaths.kills.push(Arc::new(Incident {
                     subject,
                     kill: Kill {
                         time,
                         scope,
-                        limit_bytes: end.limit,
+                        limit_bytes: end.pods_limit.or(end.limit),
                         ..Kill::default()
                     },
                     request_bytes: end.request,
                     ..Incident::default()
-                }),
-                &Cause::Eviction { is_for_memory } => evicted.push(Eviction {
+                })),
+                &Cause::Eviction { is_for_memory } => deaths.evictions.push(Eviction {
                     subject,
                     time: Some(time),
                     is_resource_unknown: !is_for_memory,
                     ..Eviction::default()
                 }),
                 Cause::Exit { reason, code } => {
-                    failed.extend(OtherExit::in_store(subject, time, reason, *code, end.limit));
+                    deaths
+                        .exits
+                        .extend(OtherExit::in_store(subject, time, reason, *code, end.limit));
                 }
             }
         }
-        incidents::add_samples(reader.store, ends, &mut kills).await?;
-        let mut kills = Vec::from_iter(kills.into_iter().map(Arc::new));
-        failed.retain(|exit| !evicted.iter().any(|each| each.has_caused(exit)));
-        let limits = Limits {
-            store: reader.store,
-            owners: &owners,
-            moment: window.end,
-        };
-        limits.explain_kills(&mut kills).await?;
-        Ok(Self {
-            kills,
-            exits: limits.last_failures(&failed).await?,
-            evictions: evictions::for_memory(reader.store, evicted).await?,
-        })
+        deaths
     }
 }
 

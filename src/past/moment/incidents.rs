@@ -1,5 +1,7 @@
 //! What a store has of each OOM kill: how the memory got there.
 
+use std::sync::Arc;
+
 use futures_util::future::try_join_all;
 
 use super::samples::{last_runs, run_start};
@@ -17,10 +19,10 @@ const KILLS_WITH_SAMPLES: usize = 20;
 pub async fn add_samples(
     store: &dyn Store,
     ends: &Ends,
-    incidents: &mut [Incident],
+    incidents: &mut [Arc<Incident>],
 ) -> Result<(), PrometheusError> {
     let newest = incidents.iter_mut().take(KILLS_WITH_SAMPLES);
-    try_join_all(newest.map(|incident| examine(store, ends, incident))).await?;
+    try_join_all(newest.map(|incident| examine(store, ends, Arc::make_mut(incident)))).await?;
     Ok(())
 }
 

@@ -20,7 +20,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::coverage::require;
-use super::ends::{self, Ends};
+use super::ends;
 use super::facts;
 use super::needs::{Command, Lacks};
 use super::reader::Reader;
@@ -122,7 +122,9 @@ impl Past {
         let lacks = Lacks::noted(reader, self.window, Command::Oom).await?;
         self.kills_lack
             .set(lacks.first_of(&[facts::LAST_END_REASON, facts::TERMINATED]));
-        self.nodes(reader, &pods, &ends).await
+        let mut nodes = reports::of(&pods, Deaths::of(reader, &ends, self.window).await?);
+        growth::add(reader.store, &ends, self.moment(), &mut nodes).await?;
+        Ok(nodes)
     }
 
     /// The HPAs with their targets, pods and pod metrics. `today` is the HPAs as they are now, if they can be had.
@@ -166,18 +168,7 @@ impl Past {
         let objects = objects.chain(pods.iter().filter_map(PastPod::metrics));
         let documents = Documents::of_objects(&self.store.origin().to_string(), objects);
         let ends = ends::read(reader, self.window).await?;
-        Ok((documents, self.nodes(reader, &pods, &ends).await?))
-    }
-
-    async fn nodes(
-        &self,
-        reader: Reader<'_>,
-        pods: &Pods,
-        ends: &Ends,
-    ) -> Result<Vec<NodeReport>, PrometheusError> {
-        let mut nodes = reports::of(pods, Deaths::of(reader, ends, self.window).await?);
-        growth::add(reader.store, ends, self.moment(), &mut nodes).await?;
-        Ok(nodes)
+        Ok((documents, reports::of(&pods, Deaths::kills_alone(&ends))))
     }
 
     async fn check(

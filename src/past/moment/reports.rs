@@ -1,6 +1,6 @@
 //! The reports that the exporters would have given at one moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::deaths::Deaths;
@@ -8,6 +8,7 @@ use super::pods::{PastPod, Pods};
 use crate::memory::container::{Absence, ContainerReport};
 use crate::memory::node::NodeReport;
 use crate::memory::oom::incident::Incident;
+use crate::memory::oom::limit_change::note_raised_limits;
 use crate::memory::oom::status;
 use crate::memory::pod::{PodCgroup, PodReport};
 use crate::model::pod::{Container, Phase, Pod};
@@ -17,7 +18,9 @@ use crate::sources::kubernetes::decode;
 pub const SOURCE: &str = "prometheus";
 
 /// In the order of the nodes' names.
-pub fn of(pods: &Pods, deaths: Deaths) -> Vec<NodeReport> {
+pub fn of(pods: &Pods, mut deaths: Deaths) -> Vec<NodeReport> {
+    let killed = HashSet::<&str>::from_iter(deaths.kills.iter().map(|it| &*it.subject.workload));
+    let mut replicas = Vec::new();
     let mut nodes: BTreeMap<String, NodeReport> = BTreeMap::new();
     for past in pods.iter() {
         let pod = match decode::from_value(past.object()) {
@@ -43,7 +46,11 @@ pub fn of(pods: &Pods, deaths: Deaths) -> Vec<NodeReport> {
         node_named(&mut nodes, &pod.node)
             .pods
             .push(pod_report(&pod, past));
+        if killed.contains(&*pod.workload.name) {
+            replicas.push(pod);
+        }
     }
+    note_raised_limits(&mut deaths.kills, &replicas);
     for incident in deaths.kills {
         add_incident(node_named(&mut nodes, &incident.subject.node), incident);
     }

@@ -167,6 +167,18 @@ fn the_commands_agree_on_the_real_programs_deaths() {
         at(time, &format!("oom {workload}")).says(in_oom);
         at(time, &format!("advise {workload}")).says(in_advise);
     }
+    // The pod that had the old limit was gone before this window.
+    let lately = format!("--prometheus {} --until 2026-12-29T15:23:00Z", store.url);
+    run(&format!("oom search -n shop --since 8m {lately}")).says("Go back to a limit of 1Gi");
+    // It restarted 7 times, which memgap's own series don't show.
+    let only_memgap = "--prometheus-selector job=~memgap.*";
+    let advice = at("15:23:00", &format!("advise search -o json {only_memgap}")).json();
+    let after = &advice["workloads"][0]["lastChange"]["after"];
+    assert_eq!(
+        [&after["oomKills"], &after["restarts"]],
+        [&json!(0), &Value::Null]
+    );
+    assert!(!at("14:26:00", "advise").err.contains("no label"));
     // The kernel killed it 197 s later.
     let left = &at("14:52:00", "oom notifier -o json").json()["atRisk"][0]["secondsToLimit"];
     assert!((170..230).contains(&left.as_u64().unwrap()), "{left}");

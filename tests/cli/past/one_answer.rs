@@ -334,24 +334,56 @@ fn after_a_kill_and_a_change_of_the_limit_oom_and_advise_name_the_same_limit() {
 #[test]
 fn nobody_is_sent_back_to_a_limit_that_has_killed_too() {
     let store = rollouts(&[(256, -9..-3, OOM_KILLED), (128, -3..0, OOM_KILLED)]);
-    assert!(!ask(&store, "oom").out.contains("Go back"));
+    for line in ["oom", "oom web-r128-a"] {
+        assert!(!ask(&store, line).out.contains("Go back"), "{line}");
+    }
     assert_eq!(advised(&json(&store, "advise"), "web").1, 368);
 }
 
 #[test]
 fn oom_takes_a_workloads_name_and_gives_no_all_clear_for_a_typo() {
     let store = rollouts(&[(128, -3..0, OOM_KILLED)]);
-    for name in ["web", "deploy/web", "shop/web", "pod/web-r128-a"] {
+    for name in [
+        "web",
+        "deploy/web",
+        "shop/web",
+        "rs/web-r128",
+        "pod/web-r128-a",
+    ] {
         let ooms = json(&store, &format!("oom {name}"))["ooms"].take();
         assert_eq!(ooms[0]["pod"], "web-r128-a", "{name}");
     }
     for name in ["wbe", "pod/web", "sts/web"] {
-        let refusal = ask(&store, &format!("oom {name}"));
-        assert_eq!(
-            refusal.says(&format!("no pod or workload {name} ")).status,
-            1
-        );
+        ask(&store, &format!("oom {name}")).says("No kill or eviction is known under that name");
     }
+}
+
+#[test]
+fn a_kill_at_the_pods_limit_does_not_size_a_container_by_that_limit() {
+    let mut past = Past::of([stateful([
+        life(-3 * HOUR, -HOUR, OOM_KILLED),
+        life(-HOUR, 0, ""),
+    ])]);
+    let (app, times) = (
+        r#"pod="db-0",container="app""#,
+        Vec::from_iter((-3 * HOUR..=0).step_by(120)),
+    );
+    let count = |time| f64::from(time >= -HOUR);
+    past.add(
+        "memgap_container_ooms_total",
+        &format!("{app},scope=\"pod_limit\""),
+        &times,
+        count,
+    );
+    past.add(
+        "memgap_container_last_oom_limit_bytes",
+        app,
+        &times[60..],
+        |_| (4096 * MIB) as f64,
+    );
+    let store = past.store();
+    assert_eq!(json(&store, "oom")["ooms"][0]["limitBytes"], 4096 * MIB);
+    assert_eq!(advised(&json(&store, "advise"), "db").1, 640);
 }
 
 #[test]

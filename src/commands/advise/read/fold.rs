@@ -146,7 +146,7 @@ impl<'a> Fold<'a> {
     }
 
     /// In the order that `new` was given.
-    pub fn finish(mut self, can_show_kills: bool) -> Vec<Folded> {
+    pub fn finish(mut self, can_show_kills: bool, can_show_exits: bool) -> Vec<Folded> {
         // A container may die each time before any scrape.
         for (&pod, ends) in self
             .ends
@@ -173,6 +173,7 @@ impl<'a> Fold<'a> {
                 observed.runs.sort_by_key(|run| run.frames.start);
                 observed.release_ends = releases.ends();
                 observed.can_show_kills = can_show_kills;
+                observed.can_show_exits = can_show_exits;
             }
             folded
         };

@@ -230,7 +230,11 @@ impl Pass<'_> {
             fold.add(&Stretch::read(pods, grid, frames).await?);
         }
         let whole_namespace = pods.only(Names::All);
-        Ok(fold.finish(coverage::can_show_kills(whole_namespace, self.asked).await?))
+        let (kills, exits) = tokio::try_join!(
+            coverage::can_show_kills(whole_namespace, self.asked),
+            coverage::can_show_exits(whole_namespace, self.asked)
+        )?;
+        Ok(fold.finish(kills, exits))
     }
 
     fn grid(&self) -> Grid {

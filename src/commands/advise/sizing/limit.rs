@@ -45,15 +45,18 @@ fn raised(
     policy: Policy,
     reasons: &mut Vec<Reason>,
 ) -> Option<Bytes> {
+    let heap = spec.program.heap;
     // A limit that worked is better than any estimate.
     if let Some(before) = demand
         .deaths
         .harmful_limit
         .and_then(|harm| harm.before.limit)
     {
-        return Some(before);
+        let for_heap = heap
+            .and_then(around_heap)
+            .filter(|want| before < want.least);
+        return Some(for_heap.map_or(before, |want| want.ideal));
     }
-    let heap = spec.program.heap;
     let mut wants = Vec::from_iter(heap.and_then(around_heap));
     // Such a heap takes too much of any limit.
     let is_hopeless = heap.is_some_and(|heap| heap.least_limit().is_none() && !heap.fits(today));

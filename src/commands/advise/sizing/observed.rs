@@ -23,6 +23,7 @@ pub struct Observed {
     /// The first frame without each release that was replaced.
     pub release_ends: Vec<usize>,
     pub can_show_kills: bool,
+    pub can_show_exits: bool,
 }
 
 /// The highest figures of any pod during one step. They are in KiB, which halves their size.
@@ -80,6 +81,7 @@ impl Observed {
             settings: Vec::new(),
             release_ends: Vec::new(),
             can_show_kills: false,
+            can_show_exits: false,
         }
     }
 

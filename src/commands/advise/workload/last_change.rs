@@ -89,6 +89,7 @@ impl Period {
             deaths.filter(|death| death.cause == Cause::Evicted).count()
         });
         let can_show_kills = observed().any(|each| each.can_show_kills);
+        let can_show_exits = observed().any(|each| each.can_show_exits);
         let mean_replicas = case.mean_pods(frames.clone());
         let metrics = case.past.as_ref().map(|past| past.metrics_at(settled));
         Self {
@@ -100,7 +101,7 @@ impl Period {
             time_above_request: case.time_above_request(&settings, frames.start + 1..frames.end),
             oom_kills: can_show_kills.then(|| count(Cause::is_oom_kill)),
             evictions: evictions.max().unwrap_or(0),
-            restarts: can_show_kills.then(|| count(|cause| cause == Cause::Exited)),
+            restarts: can_show_exits.then(|| count(|cause| cause == Cause::Exited)),
             settings,
         }
     }

@@ -33,7 +33,9 @@ pub fn sentences(report: &Report) -> Vec<String> {
     if sentences.is_empty() {
         let verdict = match (&report.replay, scaling.summary.troubled_seconds) {
             (_, 0) => "Nothing here calls for a change of the HPA.",
-            (Ok(_), _) => "The replay of its latest settings finds nothing to change in the HPA.",
+            (Ok(_), _) => {
+                "The replay finds no change of the HPA that is sure to help. Try one with a flag such as --target."
+            }
             (Err(_), _) => "With no replay, no change of the HPA can be tested.",
         };
         sentences.push(verdict.to_owned());
