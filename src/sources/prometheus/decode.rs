@@ -119,7 +119,7 @@ impl Item for Point {
         if !value.is_finite() || seconds.abs() > LATEST_SECONDS {
             return None;
         }
-        let millis = (seconds * 1000.0 + 0.5) as i64;
+        let millis = (seconds * 1000.0).round() as i64;
         Some((Sample { millis, value }, size_of::<Sample>()))
     }
 }
