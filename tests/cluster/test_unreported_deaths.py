@@ -89,9 +89,39 @@ def test_a_crash_loop_while_the_api_is_down_has_the_kernels_count_and_its_own_sc
     delete(node, "pod", "checkout")
 
 
-def test_a_jvm_that_runs_out_of_heap_under_a_lowered_limit_is_explained_and_going_back_ends_it(node, url):
-    def set_limit(size):
-        node.kubectl("-n", NAMESPACE, "set", "resources", "deployment/search", f"--limits=memory={size}")
+def deployment(name, command, limit):
+    spec = pod(name, command, {"requests": {"memory": "16Mi"}, "limits": {"memory": limit}}, "Always")["spec"]
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": spec}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "namespace": NAMESPACE},
+        "spec": {"selector": {"matchLabels": labels}, "strategy": {"type": "Recreate"}, "template": template},
+    }
+
+
+def test_deaths_under_a_lowered_limit_are_explained_and_going_back_ends_them(node, url):
+    """The JVM of `search` exits when its heap is full, and the kernel kills `ledger`. They share the waits."""
+
+    def set_limit(name, size):
+        node.kubectl("-n", NAMESPACE, "set", "resources", f"deployment/{name}", f"--limits=memory={size}")
+
+    def go_back(name, death):
+        set_limit(name, re.search(r"Go back to a limit of (\w+)", death["remedy"])[1])
+
+    def deaths(name, kind):
+        return oom(name, "--kubeconfig", node.kubeconfig)[kind]
+
+    def ledger_runs_under_its_old_limit():
+        pods = node.get("-n", NAMESPACE, "pods", "--selector", "app=ledger")["items"]
+        assert len(pods) == 1
+        [running] = pods
+        name = running["metadata"]["name"]
+        held = memgap.scrape(url).value("memgap_container_rss_bytes", namespace=NAMESPACE, pod=name)
+        assert held is not None and held >= 100 * MIB
+        assert running["spec"]["containers"][0]["resources"]["limits"]["memory"] == "256Mi"
+        return [each["restartCount"] for each in running["status"].get("containerStatuses", [])] == [0]
 
     def wait_for_index():
         logs = ("-n", NAMESPACE, "logs", "--selector", "app=search")
@@ -102,17 +132,24 @@ def test_a_jvm_that_runs_out_of_heap_under_a_lowered_limit_is_explained_and_goin
     search["spec"]["strategy"] = {"type": "Recreate"}
     search["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"] = {"memory": "256Mi"}
     node.apply(search)
+    node.apply(deployment("ledger", "hog anon 100", "256Mi"))
     wait_for_index()
-    set_limit("288Mi")
-    [told] = eventually(lambda: oom("--kubeconfig", node.kubeconfig)["otherExits"], deploy.PATIENCE, every=3)
+    set_limit("search", "288Mi")
+    set_limit("ledger", "64Mi")
+    [told] = eventually(lambda: deaths("search", "otherExits"), deploy.PATIENCE, every=3)
     assert (told["suspect"], told["earlierLimitBytes"]) == ("lowered_limit", 1024 * MIB)
     eventually(lambda: "OutOfMemoryError" in node.kubectl("-n", NAMESPACE, "logs", told["pod"], "--previous"), 120)
     assert not of_pod(route(url, "ooms")["ooms"], told["pod"])
     assert "Go back to a limit of 1Gi." in memgap.fetch(url)[1]
+    kill = eventually(lambda: deaths("ledger", "ooms"), deploy.PATIENCE, every=3)[0]
+    assert (kill["limitBytes"], kill["earlierLimitBytes"], kill["laterLimitBytes"]) == (64 * MIB, 256 * MIB, None)
 
-    set_limit(re.search(r"Go back to a limit of (\w+)", told["remedy"])[1])
+    go_back("search", told)
+    go_back("ledger", kill)
     wait_for_index()
-    delete(node, "deployment", "search", "--cascade=foreground")
+    eventually(ledger_runs_under_its_old_limit, deploy.PATIENCE, every=3)
+    assert "has since been raised to 256Mi" in deaths("ledger", "ooms")[0]["remedy"]
+    delete(node, "deployment", "search", "ledger", "--cascade=foreground")
 
 
 def mib_before_eviction(url):
