@@ -17,7 +17,7 @@ use crate::past::reader::{Names, Plan, Reader};
 use crate::past::table::bytes;
 use crate::sources::prometheus::{Function, PrometheusError, Sampling, Store};
 
-/// Each costs a query.
+/// Each costs a few queries.
 const CONTAINERS_LOOKED_AT: usize = 30;
 const STEP: Duration = Duration::from_secs(60);
 
